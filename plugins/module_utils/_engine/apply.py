@@ -1,0 +1,67 @@
+"""Runs each change as soon as its own dependencies have succeeded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from typing import Any, TypeVar
+
+from .errors import explain
+from .graph import Graph
+from .plan import Change, Ref, substitute
+
+K = TypeVar("K")
+THREADS = 24
+
+
+@dataclass
+class Progress:
+    outputs: dict[Change, dict[str, str]] = field(default_factory=dict)
+    # Changes that wrote something, even if a later step of theirs failed.
+    written: set[Change] = field(default_factory=set)
+    done: set[Change] = field(default_factory=set)
+    errors: dict[Change, str] = field(default_factory=dict)
+
+
+def apply(graph: Graph, session: object) -> Progress:
+    """A failure stops what depends on it, and nothing else."""
+    progress = Progress()
+    order = TopologicalSorter(graph)
+    order.prepare()
+    running: dict[Future[None], Change] = {}
+    with ThreadPoolExecutor(THREADS) as pool:
+        while order.is_active():
+            for change in order.get_ready():
+                if all(need in progress.done or need.best_effort for need in graph[change]):
+                    running[pool.submit(_run, change, session, progress)] = change
+                else:
+                    order.done(change)
+            for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                order.done(running.pop(finished))
+    return progress
+
+
+def _run(change: Change, session: object, progress: Progress) -> None:
+    outputs = progress.outputs[change] = {"id": change.target.id} if change.target else {}
+
+    def resolve(ref: Ref) -> str:
+        return ref.convert(progress.outputs[ref.change or change][ref.output])
+
+    try:
+        for step in change.steps:
+            outputs.update(step.run(session, substitute(step.params, resolve)) or {})
+            if step.writes:
+                progress.written.add(change)
+        progress.done.add(change)
+    except Exception as error:
+        lead = change.label if change.action == "wait" else f"Could not {change.action} {change.label}"
+        progress.errors[change] = f"{lead}: {explain(error)}"
+
+
+def gather(reads: Mapping[K, Callable[[], Any]]) -> dict[K, Any]:
+    """One concurrent round of reads."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        futures = {key: pool.submit(read) for key, read in reads.items()}
+    return {key: future.result() for key, future in futures.items()}

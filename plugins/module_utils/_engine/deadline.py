@@ -1,0 +1,87 @@
+"""All waiting goes through here, so that a run has one deadline and one pace."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+from .errors import Timeout
+
+T = TypeVar("T")
+
+
+class Deadline:
+    def __init__(self, seconds: int) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._end - time.monotonic())
+
+    @property
+    def expired(self) -> bool:
+        return not self.remaining
+
+    def timeout(self, awaited: str) -> Timeout:
+        return Timeout(
+            f"Timed out after {self.seconds} s waiting for {awaited}. Run again to carry on, or raise wait_timeout."
+        )
+
+    def pause(self, waited: float) -> None:
+        """Sleep for a twelfth of the time already waited: short waits end promptly, long ones cost few calls."""
+        time.sleep(min(max(0.4, waited / 12), 10.0, self.remaining))
+
+    def attempts(self) -> Iterator[float]:
+        """Yield the seconds waited so far: at once, and then after each pause until the deadline."""
+        start = time.monotonic()
+        yield 0.0
+        while not self.expired:
+            self.pause(time.monotonic() - start)
+            yield time.monotonic() - start
+
+    def until(self, awaited: str, probe: Callable[[], T | None]) -> T:
+        for _waited in self.attempts():
+            if (found := probe()) is not None:
+                return found
+        raise self.timeout(awaited)
+
+
+class Watch(Generic[T]):
+    """One poll that serves every thread waiting on the same listing."""
+
+    def __init__(self, deadline: Deadline, fetch: Callable[[], T]) -> None:
+        self._deadline = deadline
+        self._fetch = fetch
+        self._turn = threading.Condition()
+        self._fetching = False
+        self._round = 0
+        self._latest: T | None = None
+
+    def until(self, awaited: str, done: Callable[[T], bool]) -> T:
+        start = time.monotonic()
+        while True:
+            listing = self._next(time.monotonic() - start)
+            if done(listing):
+                return listing
+            if self._deadline.expired:
+                raise self._deadline.timeout(awaited)
+
+    def _next(self, waited: float) -> T:
+        with self._turn:
+            seen = self._round
+            self._turn.wait_for(lambda: self._round != seen or not self._fetching)
+            if self._round != seen and self._latest is not None:
+                return self._latest
+            self._fetching = True
+        try:
+            self._deadline.pause(waited)
+            self._latest = listing = self._fetch()
+            self._round += 1
+            return listing
+        finally:
+            with self._turn:
+                self._fetching = False
+                self._turn.notify_all()

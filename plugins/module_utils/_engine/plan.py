@@ -1,0 +1,161 @@
+"""The plan is data: check mode, the diff, the guards and the apply all derive from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Resource:
+    """Something observed in the cloud. Observation alone decides whether it is managed."""
+
+    id: str
+    managed: bool
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A value that exists once `change` has run. Without a change, it is the running change's own."""
+
+    change: Change | None
+    output: str = "id"
+    convert: Callable[[str], str] = str
+
+
+Value: TypeAlias = str | Ref
+OWN_ID = Ref(None)
+
+
+class Step(NamedTuple):
+    """One call. `run` gets the cloud session and `params` with references resolved, and may return outputs."""
+
+    run: Callable[[Any, Json], Mapping[str, str] | None]
+    params: Json
+    writes: bool = True
+
+
+class Exemption(Enum):
+    """The only reasons to write to something that is not ours."""
+
+    DISCOVERY_TAGS = "Kubernetes' discovery tags on a borrowed subnet"
+    MEMBERSHIP = "the instances behind a load balancer"
+    KUBERNETES_LEFTOVER = "what Kubernetes made for this cluster, at teardown"
+
+
+class Risk(NamedTuple):
+    """Harm that the user must consent to, by listing `consent` in `allow`."""
+
+    consent: str
+    harm: str
+
+
+class Condition(NamedTuple):
+    status: bool
+    reason: str
+    message: str
+
+
+@dataclass(eq=False)
+class Change:
+    action: str  # create, update, delete, or wait, which writes nothing
+    kind: str
+    name: str
+    steps: Sequence[Step]
+    # The existing resource that the steps write to; for a route or a rule, its table or group.
+    target: Resource | None = None
+    # The id to report for a route or a rule whose table or group is yet to be created.
+    parent: Value | None = None
+    before: Json | None = None
+    after: Json | None = None
+    # Changes that must succeed first, besides those that a Ref in the steps implies.
+    needs: Sequence[Change] = ()
+    # Ids that this change stops using, and ids that every other change must have stopped using first.
+    frees: Iterable[str] = ()
+    awaits: Iterable[str] = ()
+    exemption: Exemption | None = None
+    risk: Risk | None = None
+    best_effort: bool = False
+    part: str = ""
+
+    @property
+    def label(self) -> str:
+        known = f" ({self.target.id})" if self.target and self.target.id != self.name else ""
+        return f"{self.kind.replace('_', ' ')} {self.name}{known}"
+
+
+@dataclass
+class Plan:
+    """What should change, and the facts, as of one observation."""
+
+    changes: list[Change] = field(default_factory=list)
+    facts: Json = field(default_factory=dict)
+    # By part, as (the condition's name, its value before outstanding changes are counted).
+    conditions: dict[str, tuple[str, Condition]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    refusal: Exception | None = None
+    seen: frozenset[str] = frozenset()
+    # The part being planned. A module applies the changes of some parts only.
+    part: str = ""
+
+    def add(self, change: Change) -> Change:
+        change.part = self.part
+        self.changes.append(change)
+        return change
+
+    def create(self, kind: str, name: str, after: Json, steps: Sequence[Step], **more: Any) -> Change:
+        return self.add(Change("create", kind, name, steps, after=after, **more))
+
+    def update(self, kind: str, name: str, target: Resource, edits: Iterable[Edit], **more: Any) -> list[Change]:
+        """Join the edits into one change. The result holds that change, or nothing where there are no edits."""
+        edits = list(edits)
+        if not edits:
+            return []
+        before = {edit.field: edit.before for edit in edits}
+        after = {edit.field: edit.after for edit in edits}
+        steps = [step for edit in edits for step in edit.steps]
+        return [self.add(Change("update", kind, name, steps, target, before=before, after=after, **more))]
+
+    def delete(
+        self, kind: str, name: str, target: Resource, before: Json, steps: Sequence[Step], **more: Any
+    ) -> Change:
+        more.setdefault("awaits", [target.id])
+        return self.add(Change("delete", kind, name, steps, target, before=before, **more))
+
+    def wait(self, kind: str, name: str, step: Step, **more: Any) -> Change:
+        return self.add(Change("wait", kind, name, [step], **more))
+
+
+class Edit(NamedTuple):
+    """One field of an update."""
+
+    field: str
+    before: Any
+    after: Any
+    steps: Sequence[Step]
+
+
+def edit(name: str, found: Any, wanted: Any, *steps: Step) -> list[Edit]:
+    return [] if found == wanted else [Edit(name, found, wanted, steps)]
+
+
+def refs_in(value: Any) -> Iterator[Ref]:
+    if isinstance(value, Ref):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from refs_in(item)
+
+
+def substitute(value: Any, lookup: Callable[[Ref], Any]) -> Any:
+    if isinstance(value, Ref):
+        return lookup(value)
+    if isinstance(value, dict):
+        return {key: substitute(item, lookup) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [substitute(item, lookup) for item in value]
+    return value
