@@ -1,0 +1,21 @@
+---
+- name: Check cluster networks for drift
+  hosts: "{{ cluster_hosts | default('localhost', true) }}"
+  gather_facts: false
+  roles:
+    - role: underlay.cloud.cluster
+      _cluster_drift_check: true
+  tasks:
+    - name: Fail where the network differs from its variables
+      vars:
+        cluster_unready: >-
+          {{ cluster_facts.conditions | dict2items | rejectattr('value.status')
+             | selectattr('value.reason', 'in', ['Pending', 'Failed', 'Blackhole']) | list }}
+      ansible.builtin.fail:
+        msg: |-
+          {{ cluster_facts.cluster_name }} has drifted:
+          {{ cluster_changes | underlay.cloud.to_diff }}
+          {%- for condition in cluster_unready %}
+          {{ condition.key }}: {{ condition.value.message }}
+          {% endfor %}
+      when: cluster_changes | length > 0 or cluster_unready | length > 0

@@ -1,0 +1,109 @@
+"""The AWS session that observation reads with and steps write with."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from .._engine.apply import THREADS
+from .._engine.deadline import Deadline, Watch
+from .._engine.errors import Failure
+from .._engine.plan import Json
+from .faults import THROTTLED, UNSAFE_TO_REPEAT, AwsError, ReplyLost
+from .session import HAS_BOTO3, connect
+
+if HAS_BOTO3:
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
+
+# Throttling is retried until the deadline; any other fault, this many times.
+ATTEMPTS = 5
+
+
+class Aws:
+    def __init__(self, params: Json, deadline: Deadline) -> None:
+        self._session, self._client_options, self.origin = connect(params)
+        self.region: str = self._session.region_name
+        self.deadline = deadline
+        self._clients: dict[str, Any] = {}
+        self._watches: dict[str, Watch[list[Json]]] = {}
+        self._lock = threading.Lock()
+
+    def call(self, service: str, operation: str, **params: Any) -> Json:
+        reply: Json = self._translated(service, lambda client: getattr(client, operation)(**params))
+        return reply
+
+    def listing(self, service: str, operation: str, key: str, **params: Any) -> list[Json]:
+        """Every item under `key`, from every page."""
+
+        def read(client: Any) -> list[Json]:
+            if client.can_paginate(operation):
+                pages = client.get_paginator(operation).paginate(**params)
+            else:
+                pages = [getattr(client, operation)(**params)]
+            return [item for page in pages for item in page.get(key, [])]
+
+        items: list[Json] = self._translated(service, read)
+        return items
+
+    def find(self, operation: str, key: str, filters: dict[str, Iterable[str]]) -> list[Json]:
+        """List EC2 resources by filter. Unlike a look-up by id, that answers for an unknown id with nothing."""
+        # EC2 takes *, ? and \ in a filter's value as wildcards and their escape.
+        escape = str.maketrans({char: f"\\{char}" for char in "*?\\"})
+        spec = [{"Name": name, "Values": [v.translate(escape) for v in values]} for name, values in filters.items()]
+        if not all(item["Values"] for item in spec):
+            return []
+        parameter = "Filter" if operation == "describe_nat_gateways" else "Filters"
+        return self.listing("ec2", operation, key, **({parameter: spec} if spec else {}))
+
+    def watch(self, key: str, fetch: Callable[[], list[Json]]) -> Watch[list[Json]]:
+        with self._lock:
+            return self._watches.setdefault(key, Watch(self.deadline, fetch))
+
+    def _translated(self, service: str, use: Callable[[Any], Any]) -> Any:
+        try:
+            return use(self._client(service))
+        except ClientError as error:
+            detail = error.response.get("Error", {})
+            culprit = "sts" if error.operation_name.startswith("AssumeRole") else service
+            raise AwsError(culprit, error.operation_name, detail.get("Code", ""), detail.get("Message") or "") from None
+        except BotoCoreError as error:
+            raise Failure(f"Cannot reach {service} in {self.region}: {error}. Check the region and endpoint.") from None
+
+    def _client(self, service: str) -> Any:
+        with self._lock:  # Clients are thread-safe; making one is not.
+            if service not in self._clients:
+                config = Config(
+                    retries={"mode": "standard", "total_max_attempts": 100},
+                    max_pool_connections=THREADS,
+                    connect_timeout=10,
+                    read_timeout=60,
+                    user_agent_extra="underlay.cloud",
+                )
+                try:
+                    client = self._session.client(service, config=config, **self._client_options)
+                except ValueError:
+                    raise Failure("endpoint_url: wanted a URL that starts with https:// or http://.") from None
+                event = f"needs-retry.{client.meta.service_model.service_id.hyphenize()}"
+                client.meta.events.register_first(event, partial(self._limit_retries, service))
+                self._clients[service] = client
+            return self._clients[service]
+
+    def _limit_retries(
+        self, service: str, response: Any, operation: Any, attempts: int, caught_exception: Exception | None, **_: Any
+    ) -> None:
+        """botocore backs off and retries. This stops it where that is unsafe or has gone on too long."""
+        status, error = (response[0].status_code, response[1].get("Error", {})) if response else (500, {})
+        if error.get("Code") in THROTTLED:
+            if self.deadline.expired and attempts >= ATTEMPTS:
+                raise self.deadline.timeout(f"AWS to stop throttling {operation.name}")
+        elif status >= 500:
+            fault = caught_exception or AwsError(
+                service, operation.name, error.get("Code", ""), error.get("Message") or ""
+            )
+            if operation.name in UNSAFE_TO_REPEAT:
+                raise ReplyLost(str(fault))
+            if attempts >= ATTEMPTS:
+                raise fault

@@ -1,0 +1,134 @@
+"""The tags and names in the cloud. They are the stored format: docs/ownership.md describes it."""
+
+from __future__ import annotations
+
+import hashlib
+import string
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from .._engine.errors import Failure
+from .._engine.plan import Edit, Json, Step, Value
+from .steps import ec2
+
+Tags: TypeAlias = Mapping[str, str]
+
+MAX_TAGS = 50
+PUBLIC_LB = "kubernetes.io/role/elb"
+INTERNAL_LB = "kubernetes.io/role/internal-elb"
+DIGEST_LENGTH = 5
+DIGESTS_PER_TAG = 50
+
+
+def digest(text: str, length: int = DIGEST_LENGTH, alphabet: str = string.digits + string.ascii_letters) -> str:
+    return "".join(
+        alphabet[byte % len(alphabet)] for byte in hashlib.blake2b(text.encode(), digest_size=length).digest()
+    )
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A record, on a resource, of the tags, routes or rules that we put there, so that only those are taken away."""
+
+    key: str
+
+    def keys_in(self, tags: Tags) -> list[str]:
+        return [key for key in tags if key == self.key or key.startswith(f"{self.key}-")]
+
+    def holds(self, tags: Tags, entry: str) -> bool:
+        text = "".join(tags[key] for key in self.keys_in(tags))
+        return digest(entry) in (text[at : at + DIGEST_LENGTH] for at in range(0, len(text), DIGEST_LENGTH))
+
+    def record(self, entries: Iterable[str]) -> dict[str, str]:
+        digests = sorted({digest(entry) for entry in entries})
+        return {
+            f"{self.key}-{at // DIGESTS_PER_TAG}" if at else self.key: "".join(digests[at : at + DIGESTS_PER_TAG])
+            for at in range(0, len(digests), DIGESTS_PER_TAG)
+        }
+
+    def rewrite(self, resource_id: str, old: Iterable[str], new: Iterable[str]) -> list[Step]:
+        before, after = self.record(old), self.record(new)
+        return retag_ec2(resource_id, after if after != before else {}, [key for key in before if key not in after])
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """The tags of one cluster."""
+
+    cluster: str
+    prefix: str
+    extra: Tags
+
+    def key(self, name: str) -> str:
+        return f"{self.prefix}/{name}"
+
+    @property
+    def owner(self) -> str:
+        return self.key(f"cluster/{self.cluster}")
+
+    @property
+    def kubernetes(self) -> str:
+        return f"kubernetes.io/cluster/{self.cluster}"
+
+    def owns(self, tags: Tags) -> bool:
+        return tags.get(self.owner) == "owned"
+
+    def ledger(self, of: str) -> Ledger:
+        return Ledger(self.key(of))
+
+    def wanted(self, name: str | None, role: str, fixed: Tags | None = None, own: Tags | None = None) -> dict[str, str]:
+        """A managed resource's tags. `fixed` are ours for its kind; `own` are the user's for it alone."""
+        return {
+            **({"Name": name} if name else {}),
+            **self.extra,
+            **(fixed or {}),
+            **(own or {}),
+            self.owner: "owned",
+            self.key("role"): role,
+            **self.ledger("tags").record([*self.extra, *(own or {})]),
+        }
+
+    def edits(
+        self,
+        resource_id: str,
+        found: Tags,
+        wanted: Tags,
+        retired: Iterable[str] = (),
+        retag: Callable[[str, Tags, list[str]], list[Step]] | None = None,
+    ) -> list[Edit]:
+        """Set what differs, and remove what we once set. `retired` names keys of ours that go unless wanted."""
+        ledger = self.ledger("tags")
+        ours = {*retired, *ledger.keys_in(found)}
+        dropped = sorted(key for key in found if key not in wanted and (key in ours or ledger.holds(found, key)))
+        changed = {key: value for key, value in wanted.items() if found.get(key) != value}
+        if not dropped and not changed:
+            return []
+        if (count := count_tags({**found, **wanted}) - len(dropped)) > MAX_TAGS:
+            raise Failure(
+                f"{resource_id} would carry {count} tags, counting other tools', and AWS allows {MAX_TAGS}. Drop some."
+            )
+        before = {key: found[key] for key in [*changed, *dropped] if key in found}
+        return [Edit("tags", before, changed, (retag or retag_ec2)(resource_id, changed, dropped))]
+
+
+def count_tags(tags: Tags) -> int:
+    return sum(not key.startswith("aws:") for key in tags)
+
+
+def retag_ec2(resource_id: Value, changed: Mapping[str, Value], dropped: list[str]) -> list[Step]:
+    # Remove first: the ledger must go on naming a dropped key until that key has gone.
+    steps = [ec2("delete_tags", Resources=[resource_id], Tags=[{"Key": key} for key in dropped])] if dropped else []
+    return steps + ([ec2("create_tags", Resources=[resource_id], Tags=to_aws(changed))] if changed else [])
+
+
+def to_aws(tags: Mapping[str, Value]) -> list[Json]:
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def from_aws(item: Json) -> dict[str, str]:
+    return {tag["Key"]: tag.get("Value", "") for tag in item.get("Tags") or item.get("TagSet") or []}
+
+
+def on_create(resource_type: str, tags: Tags) -> list[Json]:
+    return [{"ResourceType": resource_type, "Tags": to_aws(tags)}]

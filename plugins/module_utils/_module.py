@@ -1,0 +1,42 @@
+"""The one place that sees AnsibleModule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._engine import render
+from ._engine.errors import Failure, explain
+from ._engine.plan import Json
+from ._engine.reconcile import Outcome
+from ._tidy import tidy
+
+
+class _TidyModule(AnsibleModule):
+    problems: list[str]
+
+    def _load_params(self) -> None:
+        # Ansible validates in its constructor, and this is the only point between reading and validating.
+        super()._load_params()
+        self.problems = []
+        self.params = tidy(self.params, self.argument_spec, self.problems)
+
+
+def run_module(options: Json, run: Callable[[Json, bool], Outcome]) -> None:
+    """Call `run` with the validated options and whether this is check mode, and report its outcome."""
+    module = _TidyModule(argument_spec=options, supports_check_mode=True)
+    try:
+        if module.problems:
+            raise Failure(" ".join(module.problems))
+        outcome = run(module.params, module.check_mode)
+    except Exception as error:
+        outcome = Outcome(errors=[explain(error)])
+    for warning in dict.fromkeys(outcome.warnings):
+        module.warn(warning)
+    result = outcome.result
+    if module._diff and result.get("changes"):
+        result["diff"] = {"prepared": render.diff(result["changes"])}
+    if outcome.errors:
+        module.fail_json(msg="\n".join(outcome.errors), **result)
+    module.exit_json(**result)

@@ -1,0 +1,66 @@
+"""Drift is previewed and repaired; what Kubernetes adds is kept."""
+
+import pytest
+
+from plugins.module_utils._engine import render
+from tests.support import others
+from tests.support.cloud import by, subnet_ids, subnets
+from tests.support.scenarios import CLASSIC_DRIFTS, NETWORK_DRIFTS, NLB, NLB_DRIFTS, SINGLE, SMALL, TWO
+
+CASES = [
+    pytest.param(options, drift, id=f"{kind} {name}")
+    for kind, options, drifts in (
+        ("network", SMALL, NETWORK_DRIFTS),
+        ("classic", {**TWO, **SINGLE}, CLASSIC_DRIFTS),
+        ("nlb", {**TWO, **SINGLE, **NLB}, NLB_DRIFTS),
+    )
+    for name, drift in drifts.items()
+]
+
+
+@pytest.mark.parametrize(("options", "drift"), CASES)
+def test_drift_is_repaired(cloud, options, drift):
+    built = cloud.run(**options)
+    rules = cloud.rules(built, "node")
+    drift(cloud, built)
+    assert not cloud.run(check=True, **options)["ready"]
+    mended = cloud.converge(**options)
+    assert (mended["changed"], mended["ready"]) == (True, True)
+    assert all(mended[key] == built[key] for key in ("nat_gateway_ips", "control_plane_endpoint", "security_groups"))
+    assert cloud.routes(subnet_ids(built, False)[0]) == {"0.0.0.0/0": mended["nat_gateways"][0]["id"]}
+    assert cloud.rules(built, "node") == rules
+
+
+def test_the_diff_shows_only_what_differs(cloud):
+    built = cloud.run(**SMALL)
+    CLASSIC_DRIFTS["attributes"](cloud, built)
+    assert render.diff(cloud.run(check=True, **SMALL)["changes"]) == (
+        "~ update load_balancer demo-apiserver\n"
+        "      attributes.cross_zone: true -> false\n"
+        "      attributes.idle_timeout: 5 -> 600\n"
+    )
+
+
+def test_a_detached_internet_gateway_is_attached_again(cloud):
+    options = {**SMALL, "nat": {"mode": "none"}, "load_balancer": {"type": "none"}}
+    vpc_id = cloud.run(**options)["vpc"]["id"]
+    gateway = cloud.ec2.describe_internet_gateways(Filters=by("attachment.vpc-id", vpc_id))["InternetGateways"][0]
+    cloud.ec2.detach_internet_gateway(InternetGatewayId=gateway["InternetGatewayId"], VpcId=vpc_id)
+    assert cloud.run("cluster_network_info")["conditions"]["RouteTablesReady"]["reason"] == "Blackhole"
+    assert cloud.converge(**options).writes == ["AttachInternetGateway"]
+
+
+def test_routes_and_members_that_others_add_stay(cloud):
+    facts = cloud.run(**SMALL)
+    private = subnets(facts, False)[0]
+    machine = others.instance(cloud, private["id"])
+    cloud.ec2.create_route(
+        RouteTableId=private["route_table_id"], DestinationCidrBlock="192.168.1.0/24", InstanceId=machine
+    )
+    cloud.ec2.create_vpc_endpoint(
+        VpcId=facts["vpc"]["id"], ServiceName="com.amazonaws.eu-west-1.s3", RouteTableIds=[private["route_table_id"]]
+    )
+    cloud.elb.register_instances_with_load_balancer(
+        LoadBalancerName="demo-apiserver", Instances=[{"InstanceId": machine}]
+    )
+    cloud.assert_settled(**SMALL)

@@ -1,0 +1,50 @@
+"""The shipped IAM policies allow every call that is made, and nothing else.
+
+Every other test runs under the full policy too, and every preview under the read-only one.
+"""
+
+from tests.support import others
+from tests.support.cloud import FULL_POLICY, READ_ONLY_POLICY, group_id, subnet_ids
+from tests.support.scenarios import CLASSIC_DRIFTS, NETWORK_DRIFTS, NLB, NLB_DRIFTS, SINGLE, TWO
+
+
+def test_the_policies_list_exactly_the_actions_used(cloud):
+    previewed = []
+
+    def converge(module="cluster_network", **options):
+        previewed.extend(cloud.run(module, check=True, **options).calls)
+        return cloud.run(module, **options)
+
+    peer = others.network(cloud)
+    for balancer, drifts in (({}, CLASSIC_DRIFTS), (NLB, NLB_DRIFTS)):
+        options = {**TWO, **SINGLE, **balancer}
+        facts = converge(**options, tags={"a": "b"})
+        for drift in [
+            *drifts.values(),
+            NETWORK_DRIFTS["subnet moved to a foreign table"],
+            NETWORK_DRIFTS["rule described"],
+        ]:
+            drift(cloud, facts)
+            converge(**options)
+        machine = others.instance(cloud, subnet_ids(facts, False)[0])
+        for state in ("present", "absent"):
+            converge("load_balancer_member", name="demo-apiserver", instances=[machine], state=state)
+        cloud.ec2.terminate_instances(InstanceIds=[machine])
+        peering = cloud.ec2.create_vpc_peering_connection(VpcId=facts["vpc"]["id"], PeerVpcId=peer.vpc)[
+            "VpcPeeringConnection"
+        ]
+        targets = {"10.8.0.0/16": others.transit_gateway(cloud), "10.9.0.0/16": peering["VpcPeeringConnectionId"]}
+        routes = [{"destination": destination, "target": target} for destination, target in targets.items()]
+        vpc = {"ipv6": True, "gateway_endpoints": ["s3"]}
+        converge(**{**options, "nat": {}}, vpc=vpc, routes=routes)
+        options = {"zone_count": 1, "load_balancer": {**balancer.get("load_balancer", {}), "port": 443}}
+        facts = converge(**options, vpc=vpc, allow=["lose_egress_ip"])
+        others.services(cloud, facts)
+        loop = [{"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group_id(facts, "lb")}]}]
+        cloud.ec2.authorize_security_group_egress(GroupId=group_id(facts, "node"), IpPermissions=loop)
+        for id_, item in cloud.contents().items():
+            if item.get("VpcId") == facts["vpc"]["id"] and id_.startswith("rtb-") and not item["Associations"]:
+                cloud.ec2.delete_route_table(RouteTableId=id_)
+        converge(state="absent")
+    assert {action for call in cloud.emulator.log for action in call.iam_actions} == FULL_POLICY
+    assert {action for call in previewed for action in call.iam_actions} == READ_ONLY_POLICY

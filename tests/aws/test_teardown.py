@@ -1,0 +1,103 @@
+"""Teardown removes ours and Kubernetes' in one run, or names what is in the way and removes nothing."""
+
+import pytest
+
+from tests.support import others
+from tests.support.cloud import A, group_id, subnet_ids, subnets, tag_list
+from tests.support.scenarios import NLB, SMALL
+
+
+def test_what_kubernetes_made_goes_with_the_cluster(cloud):
+    empty = cloud.contents()
+    facts = cloud.run(**SMALL)
+    others.services(cloud, facts)
+    loop = [{"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group_id(facts, "lb")}]}]
+    cloud.ec2.authorize_security_group_egress(GroupId=group_id(facts, "node"), IpPermissions=loop)
+    cloud.settings.nat_seconds, cloud.settings.linger_seconds = 60, 30
+    result = cloud.converge(state="absent")
+    assert cloud.contents() == empty
+    assert result.actions.count(("delete", "network_interface")) == 2
+    # Interfaces outlived their load balancers, and the address its gateway.
+    assert {"DependencyViolation", "AuthFailure"} <= {call.error for call in result.calls}
+
+
+def test_in_a_shared_vpc_only_this_clusters_leftovers_go(cloud):
+    theirs = others.network(cloud)
+    others.services(cloud, cloud.run(cluster_name="demo2", **theirs.options), "demo2")
+    node = others.group(cloud, theirs.vpc, "nodes")
+    others.admit(cloud, node, "10.0.0.0/8")
+    before = cloud.contents()
+    facts = cloud.run(**theirs.options, security_groups={"overrides": {"node": node}})
+    others.services(cloud, facts)
+    cloud.converge(state="absent")
+    assert cloud.contents() == before
+    # The one that is left of this cluster's has no mark of any cluster, and sits in borrowed things only.
+    interfaces = cloud.ec2.describe_network_interfaces()["NetworkInterfaces"]
+    assert sum(interface["Status"] == "available" for interface in interfaces) == 3
+
+
+def _referring_group(cloud, facts):
+    group = others.group(cloud, facts["vpc"]["id"], "database")
+    others.admit(cloud, group, group_id(facts, "node"))
+    return group
+
+
+def _protection(cloud, facts):
+    attributes = tag_list({"deletion_protection.enabled": "true"})
+    cloud.elbv2.modify_load_balancer_attributes(LoadBalancerArn=cloud.nlb()["LoadBalancerArn"], Attributes=attributes)
+    return "deletion protection"
+
+
+def _vpn(cloud, facts):
+    gateway = cloud.ec2.create_vpn_gateway(Type="ipsec.1")["VpnGateway"]["VpnGatewayId"]
+    cloud.ec2.attach_vpn_gateway(VpnGatewayId=gateway, VpcId=facts["vpc"]["id"])
+    return gateway
+
+
+BLOCKERS = {
+    "instance": lambda c, f: others.instance(c, subnet_ids(f, False)[0]),
+    "subnet": lambda c, f: others.subnet(c, f["vpc"]["id"], "10.0.200.0/24", A),
+    "group": _referring_group,
+    "table": lambda c, f: c.ec2.create_route_table(VpcId=f["vpc"]["id"])["RouteTable"]["RouteTableId"],
+    "interface": lambda c, f: c.ec2.create_network_interface(SubnetId=subnet_ids(f, False)[0])["NetworkInterface"][
+        "NetworkInterfaceId"
+    ],
+    "load balancer": lambda c, f: others.classic(
+        c, "theirs", subnet_ids(f, True), [group_id(f, "lb")], {"kubernetes.io/cluster/demo": "owned"}
+    ),
+    "nat gateway": lambda c, f: c.ec2.create_nat_gateway(SubnetId=subnet_ids(f, False)[0], ConnectivityType="private")[
+        "NatGateway"
+    ]["NatGatewayId"],
+    "acl": lambda c, f: c.ec2.create_network_acl(VpcId=f["vpc"]["id"])["NetworkAcl"]["NetworkAclId"],
+    "vpn gateway": _vpn,
+    "protection": _protection,
+}
+
+
+@pytest.mark.parametrize("blocker", BLOCKERS)
+def test_a_blocker_is_named_and_nothing_is_deleted(cloud, blocker):
+    facts = cloud.run(**SMALL, **NLB)
+    name = BLOCKERS[blocker](cloud, facts)
+    assert name in cloud.refused(state="absent")
+    assert cloud.attempt(state="absent")["nat_gateway_ips"] == facts["nat_gateway_ips"]
+
+
+def test_our_table_and_gateway_stay_while_a_borrowed_subnet_relies_on_them(cloud):
+    theirs = others.network(cloud)
+    facts = cloud.run(vpc={"id": theirs.vpc}, **SMALL)
+    cloud.ec2.associate_route_table(RouteTableId=subnets(facts, False)[0]["route_table_id"], SubnetId=theirs.public[1])
+    cloud.ec2.replace_route(
+        RouteTableId=theirs.table, DestinationCidrBlock="0.0.0.0/0", NatGatewayId=facts["nat_gateways"][0]["id"]
+    )
+    message = cloud.refused(state="absent")
+    assert f"subnet {theirs.public[1]} holds" in message
+    assert f"route table {theirs.table} holds" in message
+
+
+def test_a_teardown_that_does_not_wait_is_finished_by_a_later_one(cloud):
+    empty = cloud.contents()
+    cloud.run(**SMALL)
+    first = cloud.run(state="absent", wait=False)
+    assert (first["converged"], first["conditions"]["VpcReady"]["reason"]) == (False, "Deleting")
+    assert cloud.converge(state="absent")["converged"]
+    assert cloud.contents() == empty

@@ -1,0 +1,65 @@
+import functools
+import os
+
+import botocore.client
+import botocore.endpoint
+import botocore.httpsession
+import botocore.loaders
+import pytest
+
+from plugins.module_utils._engine import deadline
+from tests.emulator import sandbox
+from tests.emulator.clock import VirtualClock
+from tests.emulator.server import Emulator
+from tests.support.cloud import FULL_POLICY, Cloud
+from tests.support.playbook import Ansible
+
+
+@pytest.fixture(scope="session")
+def emulator():
+    # Each run opens a session of its own, and would parse EC2's model and build its methods again.
+    creator, methods = botocore.client.ClientCreator, {}
+    build = creator._create_methods
+    creator._create_methods = lambda self, model: dict(
+        methods.get(model.service_name) or methods.setdefault(model.service_name, build(self, model))
+    )
+    loader = botocore.loaders.JSONFileLoader
+    loader.load_file = staticmethod(functools.cache(loader().load_file))
+    with Emulator() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def _no_real_cloud(request, monkeypatch):
+    if request.node.get_closest_marker("real_aws"):
+        return
+    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_")) or name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name, value in sandbox.aws_environment(request.getfixturevalue("emulator").url).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    virtual = VirtualClock()
+    monkeypatch.setattr(deadline, "time", virtual)
+    monkeypatch.setattr(botocore.endpoint, "time", virtual)
+    return virtual
+
+
+@pytest.fixture
+def cloud(emulator, clock, monkeypatch):
+    """An empty account, in which the product has the shipped IAM policy and no more."""
+    monkeypatch.setattr(botocore.httpsession.URLLib3Session, "send", staticmethod(emulator.answer_directly))
+    clock.is_busy = emulator.is_busy
+    emulator.reset(clock, policy=FULL_POLICY)
+    yield Cloud(emulator)
+    assert emulator.crashes == []
+
+
+@pytest.fixture
+def ansible(emulator, tmp_path):
+    """ansible-playbook against an empty account. Another process cannot share the virtual clock, so waits are short."""
+    emulator.reset(nat_seconds=0.3, nlb_seconds=0.3, linger_seconds=0)
+    yield Ansible(Cloud(emulator), tmp_path)
+    assert emulator.crashes == []

@@ -1,0 +1,131 @@
+"""One API call: parsed by moto, answered by moto as plain data, and written out again."""
+
+from dataclasses import dataclass, field
+from xml.sax.saxutils import escape
+
+from botocore import xform_name
+from botocore.parsers import create_parser
+from moto.core.exceptions import ServiceException
+from moto.core.request import Request
+from moto.core.responses import ActionResult
+from moto.core.utils import get_service_model
+from moto.ec2.models import ec2_backends
+from moto.ec2.responses import EC2Response
+from moto.elb.models import elb_backends
+from moto.elb.responses import ELBResponse
+from moto.elbv2.models import elbv2_backends
+from moto.elbv2.responses import ELBV2Response
+from moto.iam.responses import IamResponse
+from moto.sts.responses import TokenResponse
+from werkzeug.exceptions import HTTPException
+
+SERVICES = {
+    "2016-11-15": ("ec2", EC2Response),
+    "2012-06-01": ("elb", ELBResponse),
+    "2015-12-01": ("elbv2", ELBV2Response),
+    "2011-06-15": ("sts", TokenResponse),
+    "2010-05-08": ("iam", IamResponse),
+}
+
+
+class Refused(Exception):
+    def __init__(self, code, message="refused by the emulator", status=400):
+        super().__init__(f"{code}: {message}")
+        self.code, self.message, self.status = code, message, status
+
+
+@dataclass
+class Call:
+    service: str
+    action: str
+    params: dict
+    account: str
+    region: str
+    access_key: str
+    # False for the calls with which a test arranges and inspects the cloud.
+    by_product: bool
+    handler: object = field(repr=False)
+    error: str | None = None
+    took_effect: bool = False
+    at: float = 0.0
+
+    @classmethod
+    def parse(cls, environ):
+        request = Request(environ)
+        service, handler_class = SERVICES[request.values["Version"]]
+        handler = handler_class()
+        handler.setup_class(request)
+        by_product = "test-fixture" not in request.headers.get("User-Agent", "")
+        identity = handler.current_account, handler.region, handler.access_key
+        return cls(service, request.values["Action"], handler.params, *identity, by_product, handler)
+
+    @property
+    def body(self):
+        return str(self.handler.querystring)
+
+    @property
+    def writes(self):
+        return self.service != "sts" and not self.action.startswith(("Describe", "Get", "List"))
+
+    @property
+    def iam_actions(self):
+        """Tagging on create needs the tagging action as well."""
+        prefix = "elasticloadbalancing" if self.service.startswith("elb") else self.service
+        actions = {f"{prefix}:{self.action}"}
+        if self.params.get("TagSpecifications"):
+            actions.add("ec2:CreateTags")
+        if prefix != "ec2" and self.action.startswith("Create") and self.params.get("Tags"):
+            actions.add(f"{prefix}:AddTags")
+        if self.action == "CreateLoadBalancer":  # ELB makes its service role with the account's first one.
+            actions.add("iam:CreateServiceLinkedRole")
+        return actions
+
+    @property
+    def ec2(self):
+        return ec2_backends[self.account][self.region]
+
+    @property
+    def elb(self):
+        return elb_backends[self.account][self.region]
+
+    @property
+    def elbv2(self):
+        return elbv2_backends[self.account][self.region]
+
+    def ask_moto(self):
+        try:
+            result = getattr(self.handler, xform_name(self.action))()
+        except ServiceException as error:
+            raise Refused(error.code, error.message) from None
+        except HTTPException as error:
+            raise Refused(error.error_type, error.message) from None
+        status, _headers, body = self.handler.serialized(result)
+        model = get_service_model(self.service)
+        raw = {"status_code": status, "headers": {}, "body": body.encode()}
+        reply = create_parser(model.protocol).parse(raw, model.operation_model(self.action).output_shape)
+        reply.pop("ResponseMetadata", None)
+        return reply
+
+    def render(self, reply):
+        if isinstance(reply, Refused):
+            _status, _headers, body = self.handler.serialized(ActionResult(ServiceException(reply.code, reply.message)))
+            return reply.status, body
+        shape = get_service_model(self.service).operation_model(self.action).output_shape
+        content = _xml(shape, reply) if shape else ""
+        if self.service != "ec2":
+            content = f"<{self.action}Result>{content}</{self.action}Result>"
+        return 200, f"<{self.action}Response>{content}</{self.action}Response>"
+
+
+def _xml(shape, value):
+    """moto's own writer looks for each absent field under several names, and is ten times slower."""
+    if shape.type_name == "structure":
+        members = [(shape.members[key], key, item) for key, item in value.items() if key in shape.members]
+    elif shape.type_name == "list":
+        members = [(shape.member, "member", item) for item in value]
+    elif shape.type_name == "timestamp":
+        return value.strftime("%Y-%m-%dT%H:%M:%SZ")
+    else:
+        return str(value).lower() if shape.type_name == "boolean" else escape(str(value))
+    named = ((member.serialization.get("name", name), _xml(member, item)) for member, name, item in members)
+    return "".join(f"<{name}>{content}</{name}>" for name, content in named)

@@ -1,0 +1,186 @@
+"""Load balancers. Sources: the API models, the Classic Load Balancer guide, and Terraform's AWS provider."""
+
+import ipaddress
+import itertools
+
+from ..call import Refused
+from .base import Layer
+
+serial = itertools.count(1000)
+
+
+def _check_subnets(call, subnet_ids, public):
+    subnets = [call.ec2.get_subnet(id_) for id_ in subnet_ids]
+    if not subnets or len({subnet.availability_zone for subnet in subnets}) < len(subnets):
+        raise Refused("InvalidConfigurationRequest", "A load balancer takes one subnet in each zone, and at least one.")
+    if any(ipaddress.ip_network(subnet.cidr_block).prefixlen > 27 for subnet in subnets):
+        raise Refused("InvalidSubnet", "Not enough IP space")
+    if public and not any(g.vpc and g.vpc.id == subnets[0].vpc_id for g in call.ec2.internet_gateways.values()):
+        raise Refused("InvalidSubnet", "The VPC has no internet gateway")
+    return subnets
+
+
+class Interfaces(Layer):
+    """Each load balancer has an interface in each of its subnets, which lingers once it has left."""
+
+    def __init__(self, emulator):
+        super().__init__(emulator)
+        self.held = {}
+
+    def around(self, call, forward):
+        reply = forward()
+        if call.service == "ec2" or not call.writes:
+            return reply
+        place = call.account, call.region
+        wanted = {(*place, b.name, id_): b for b in call.elb.load_balancers.values() for id_ in b.subnets}
+        wanted |= {(*place, b.arn, s.id): b for b in call.elbv2.load_balancers.values() for s in b.subnets}
+        for key, balancer in wanted.items():
+            if key not in self.held:
+                self.held[key] = eni = call.ec2.create_network_interface(
+                    key[3], None, description=f"ELB {balancer.name}"
+                )
+                eni.requester_managed, eni.status = True, "in-use"
+                eni.public_ip = None if balancer.scheme == "internal" else "198.51.100.200"
+            self.held[key]._group_set = [call.ec2.get_security_group_from_id(id_) for id_ in balancer.security_groups]
+        for key in [key for key in self.held if key[:2] == place and key not in wanted]:
+            eni = self.held.pop(key)
+            self.later(call, self.settings.linger_seconds, lambda eni=eni: call.ec2.enis.pop(eni.id, None))
+        return reply
+
+
+class Classic(Layer):
+    services = ("elb",)
+
+    def around(self, call, forward):
+        name = call.params.get("LoadBalancerName")
+        if (
+            name
+            and name not in call.elb.load_balancers
+            and call.action not in ("CreateLoadBalancer", "DeleteLoadBalancer")
+        ):
+            raise Refused("LoadBalancerNotFound")
+        return forward()
+
+    def create_load_balancer(self, call, forward):
+        _check_subnets(call, call.params["Subnets"], call.params.get("Scheme") != "internal")
+        tags = call.params.pop("Tags", [])
+        if len(tags) > self.settings.classic_tag_limit:
+            raise Refused("TooManyTags")
+        forward()
+        call.params["Tags"] = tags
+        balancer = call.elb.load_balancers[call.params["LoadBalancerName"]]
+        balancer.tags.update({tag["Key"]: tag.get("Value", "") for tag in tags})
+        # A new load balancer never gets an old one's DNS name.
+        balancer.dns_name = f"{balancer.name}-{next(serial)}.{call.region}.elb.amazonaws.com"
+        return {"DNSName": balancer.dns_name}
+
+    def add_tags(self, call, forward):
+        for name in call.params["LoadBalancerNames"]:
+            balancer = call.elb.describe_load_balancers([name])[0]
+            tags = {**balancer.tags, **{tag["Key"]: tag.get("Value", "") for tag in call.params["Tags"]}}
+            if len(tags) > self.settings.classic_tag_limit:
+                raise Refused("TooManyTags")
+            balancer.tags.update(tags)
+        return {}
+
+    def describe_tags(self, call, forward):
+        if len(call.params["LoadBalancerNames"]) > 20:
+            raise Refused("ValidationError")
+        return forward()
+
+    def attach_load_balancer_to_subnets(self, call, forward):
+        current = call.elb.load_balancers[call.params["LoadBalancerName"]].subnets
+        _check_subnets(call, {*current, *call.params["Subnets"]}, False)
+        return forward()
+
+    def detach_load_balancer_from_subnets(self, call, forward):
+        current = call.elb.load_balancers[call.params["LoadBalancerName"]].subnets
+        _check_subnets(call, set(current) - set(call.params["Subnets"]), False)
+        return forward()
+
+    def configure_health_check(self, call, forward):
+        if call.params["HealthCheck"]["Timeout"] >= call.params["HealthCheck"]["Interval"]:
+            raise Refused("ValidationError", "HealthCheck timeout must be less than interval")
+        return forward()
+
+
+class Network(Layer):
+    services = ("elbv2",)
+
+    def __init__(self, emulator):
+        super().__init__(emulator)
+        self.provisioning = set()
+
+    def create_load_balancer(self, call, forward):
+        self._check_stack(
+            call.params.get("IpAddressType"),
+            _check_subnets(call, call.params["Subnets"], call.params.get("Scheme") != "internal"),
+        )
+        if any(balancer.name == call.params["Name"] for balancer in call.elbv2.load_balancers.values()):
+            raise Refused("DuplicateLoadBalancerName")
+        reply = forward()
+        item = reply["LoadBalancers"][0]
+        arn = item["LoadBalancerArn"]
+        item["DNSName"] = f"{item['LoadBalancerName']}-{next(serial)}.elb.{call.region}.amazonaws.com"
+        call.elbv2.load_balancers[arn].dns_name = item["DNSName"]
+        self.provisioning.add(arn)
+        self.later(call, self.settings.nlb_seconds * call.by_product, lambda: self.provisioning.discard(arn))
+        return reply
+
+    @staticmethod
+    def _check_stack(address_type, subnets):
+        if address_type == "dualstack" and not all(subnet.ipv6_cidr_block_associations for subnet in subnets):
+            raise Refused("ValidationError", "You must specify subnets with an associated IPv6 CIDR block.")
+
+    def describe_load_balancers(self, call, forward):
+        reply = forward()
+        for item in reply["LoadBalancers"]:
+            item["State"] = {"Code": "provisioning" if item["LoadBalancerArn"] in self.provisioning else "active"}
+        return reply
+
+    def set_ip_address_type(self, call, forward):
+        self._check_stack(
+            call.params["IpAddressType"], call.elbv2.load_balancers[call.params["LoadBalancerArn"]].subnets
+        )
+        return forward()
+
+    def set_security_groups(self, call, forward):
+        if not call.elbv2.load_balancers[call.params["LoadBalancerArn"]].security_groups:
+            raise Refused("InvalidConfigurationRequest", "The load balancer was created without security groups")
+        return forward()
+
+    def set_subnets(self, call, forward):
+        """A zone's subnet is swapped in two calls. Source: aws-load-balancer-controller#4171. One zone is enough."""
+        balancer = call.elbv2.load_balancers[call.params["LoadBalancerArn"]]
+        _check_subnets(call, {*call.params["Subnets"], *(subnet.id for subnet in balancer.subnets)}, False)
+        subnets = _check_subnets(call, call.params["Subnets"], False)
+        self._check_stack(balancer.ip_address_type, subnets)
+        balancer.subnets = subnets
+        return {}
+
+    def create_listener(self, call, forward):
+        listeners = call.elbv2.describe_listeners(call.params["LoadBalancerArn"], [])
+        if any(int(listener.port) == call.params["Port"] for listener in listeners):
+            raise Refused("DuplicateListener")
+        return forward()
+
+    def describe_target_groups(self, call, forward):
+        """moto goes on naming a load balancer that has stopped using the group."""
+        for group in call.elbv2.target_groups.values():
+            group.load_balancer_arns = [
+                balancer.arn
+                for balancer in call.elbv2.load_balancers.values()
+                if any(group.arn in str(a.data) for one in balancer.listeners.values() for a in one.default_actions)
+            ]
+        return forward()
+
+    def describe_tags(self, call, forward):
+        if len(call.params["ResourceArns"]) > 20:
+            raise Refused("ValidationError")
+        return forward()
+
+    def delete_load_balancer(self, call, forward):
+        balancer = call.elbv2.load_balancers.get(call.params["LoadBalancerArn"])
+        if balancer and balancer.attrs.get("deletion_protection.enabled") == "true":
+            raise Refused("OperationNotPermitted")
+        return forward()

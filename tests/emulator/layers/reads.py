@@ -1,0 +1,106 @@
+"""How AWS answers reads: in pages, late, filtered, and with Local Zones."""
+
+import re
+
+from moto.ec2.models.availability_zones_and_regions import Zone
+
+from ..call import Refused
+from .base import Layer, listed
+
+
+class Paging(Layer):
+    """Source: the API models, in which any of these replies may carry a token, and a filter takes 200 values."""
+
+    def around(self, call, forward):
+        if any(len(spec.get("Values", [])) > 200 for spec in call.params.get("Filters", [])):
+            raise Refused("FilterLimitExceeded")
+        asked, answered = ("NextToken", "NextToken") if call.service == "ec2" else ("Marker", "NextMarker")
+        paged = re.fullmatch(
+            r"Describe(Vpcs|Subnets|\w*InternetGateways|NatGateways|RouteTables|SecurityGroups|VpcEndpoints"
+            r"|NetworkInterfaces|LoadBalancers|TargetGroups|Listeners)",
+            call.action,
+        )
+        if not paged:
+            return forward()
+        start = int(call.params.pop(asked, 0))
+        size = (call.by_product and self.settings.page_size) or (1000 if call.service == "ec2" else 400)
+        call.params["PageSize"] = 10**6
+        reply = forward()
+        reply.pop(answered, None)
+        if key := listed(reply):
+            if len(reply[key]) > start + size:
+                reply[answered] = str(start + size)
+            reply[key] = reply[key][start : start + size]
+        return reply
+
+
+class Visibility(Layer):
+    """A new resource is unknown to reads and writes for a while. Source: EC2's guide to eventual consistency."""
+
+    CREATES = {  # noqa: RUF012
+        "CreateVpc": ("VpcId", "InvalidVpcID.NotFound"),
+        "CreateSubnet": ("SubnetId", "InvalidSubnetID.NotFound"),
+        "CreateInternetGateway": ("InternetGatewayId", "InvalidInternetGatewayID.NotFound"),
+        "CreateEgressOnlyInternetGateway": ("EgressOnlyInternetGatewayId", "InvalidGatewayID.NotFound"),
+        "AllocateAddress": ("AllocationId", "InvalidAllocationID.NotFound"),
+        "CreateNatGateway": ("NatGatewayId", "InvalidNatGatewayID.NotFound"),
+        "CreateRouteTable": ("RouteTableId", "InvalidRouteTableID.NotFound"),
+        "CreateSecurityGroup": ("GroupId", "InvalidGroup.NotFound"),
+    }
+
+    def __init__(self, emulator):
+        super().__init__(emulator)
+        self.hidden = {}
+
+    def around(self, call, forward):
+        if not call.by_product:
+            return forward()
+        for id_, (_key, code) in self.hidden.items():
+            if id_ in str(call.params) and (call.writes or call.action == "DescribeVpcAttribute"):
+                elb_code = "SubnetNotFound" if id_.startswith("subnet-") else "InvalidSecurityGroup"
+                raise Refused(code if call.service == "ec2" else elb_code, f"{id_} does not exist")
+        reply = forward()
+        if call.action in self.CREATES and self.settings.invisible_seconds:
+            key, _code = self.CREATES[call.action]
+            id_ = reply.get(key) or reply[key.removesuffix("Id")][key]
+            self.hidden[id_] = self.CREATES[call.action]
+            self.later(call, self.settings.invisible_seconds, lambda: self.hidden.pop(id_, None))
+        elif self.hidden and not call.writes and (key := listed(reply)):
+            hidden = [(own_key, id_) for id_, (own_key, _code) in self.hidden.items()]
+            reply[key] = [item for item in reply[key] if not any(item.get(k) == id_ for k, id_ in hidden)]
+        return reply
+
+
+class TagFilters(Layer):
+    """moto ignores tag filters on two kinds. Source: the API model."""
+
+    services = ("ec2",)
+
+    def describe_nat_gateways(self, call, forward):
+        reply = forward()
+        for spec in call.params.get("Filter") or call.params.get("Filters") or []:
+            if spec["Name"].startswith("tag:"):
+                wanted = [{"Key": spec["Name"][4:], "Value": value} for value in spec["Values"]]
+                key = listed(reply)
+                reply[key] = [item for item in reply[key] if any(tag in item.get("Tags", []) for tag in wanted)]
+        return reply
+
+    describe_egress_only_internet_gateways = describe_nat_gateways
+
+
+class Zones(Layer):
+    """The account has opted in to a Local Zone, whose name sorts first. Source: the API model."""
+
+    services = ("ec2",)
+
+    def around(self, call, forward):
+        local = f"{call.region}-loc-1a"
+        zones = call.ec2.zones[call.region]
+        if all(zone.name != local for zone in zones):
+            zones.append(Zone(local, call.region, "loc1-az1", "local-zone"))
+        reply = forward()
+        for zone in reply["AvailabilityZones"] if call.action == "DescribeAvailabilityZones" else ():
+            zone["OptInStatus"] = "opt-in-not-required"
+            if zone["ZoneName"] == local:
+                zone.update(ZoneType="local-zone", OptInStatus="opted-in", ParentZoneName=f"{call.region}b")
+        return reply

@@ -1,0 +1,83 @@
+"""Security group rules in the form that AWS keeps them. Sources: the API model, terraform-provider-aws#9569."""
+
+import ipaddress
+import re
+
+from ..call import Refused
+from .base import Layer
+
+NAMES = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
+DESCRIPTION = re.compile(r"[a-zA-Z0-9 ._\-:/()#,@\[\]+=&;{}!$*]{0,255}")
+SOURCES = {
+    "IpRanges": "CidrIp",
+    "Ipv6Ranges": "CidrIpv6",
+    "UserIdGroupPairs": "GroupId",
+    "PrefixListIds": "PrefixListId",
+}
+
+
+def _canonical(permissions):
+    for permission in permissions:
+        permission["IpProtocol"] = NAMES.get(permission["IpProtocol"], permission["IpProtocol"])
+        if permission["IpProtocol"] not in NAMES.values():
+            permission.update(FromPort=-1, ToPort=-1)
+        for listed, key in SOURCES.items():
+            for source in permission.get(listed, []):
+                if key.startswith("Cidr"):
+                    source[key] = str(ipaddress.ip_network(source[key], strict=False))
+                if not DESCRIPTION.fullmatch(source.get("Description", "")):
+                    raise Refused("InvalidParameterValue", "Invalid rule description")
+                yield permission["IpProtocol"], permission.get("FromPort"), permission.get("ToPort"), source[key]
+
+
+def _present(call):
+    group = call.ec2.get_security_group_from_id(call.params["GroupId"])
+    if not group:
+        raise Refused("InvalidGroup.NotFound")
+    for rule in group.ingress_rules:
+        sources = {**rule.ip_range, **rule.source_group, "PrefixListId": rule.prefix_list_id}
+        ports = [-1 if port is None else port for port in (rule.from_port, rule.to_port)]
+        yield rule.ip_protocol, *ports, next(sources[key] for key in SOURCES.values() if key in sources)
+
+
+class Rules(Layer):
+    services = ("ec2",)
+
+    def create_security_group(self, call, forward):
+        name = call.params["GroupName"].lower()
+        if name.startswith("sg-"):
+            raise Refused("InvalidParameterValue", "Group names may not be in the format sg-*")
+        if any(group.name.lower() == name for group in call.ec2.groups[call.params.get("VpcId")].values()):
+            raise Refused("InvalidGroup.Duplicate")
+        return forward()
+
+    def authorize_security_group_ingress(self, call, forward):
+        rules, present = list(_canonical(call.params.get("IpPermissions", []))), list(_present(call))
+        if len(set(rules)) < len(rules):
+            raise Refused("InvalidParameterValue", "The same permission must not appear multiple times")
+        if self.settings.duplicate_rule_fails_batch and set(rules) & set(present):
+            raise Refused("InvalidPermission.Duplicate")
+        return forward()
+
+    def revoke_security_group_ingress(self, call, forward):
+        """A rule is matched without regard to its description."""
+        rules, present = set(_canonical(call.params.get("IpPermissions", []))), list(_present(call))
+        if not rules <= set(present):
+            raise Refused("InvalidPermission.NotFound")
+        held = call.ec2.get_security_group_from_id(call.params["GroupId"]).ingress_rules
+        held[:] = [rule for rule, key in zip(held, present, strict=True) if key not in rules]
+        return {"Return": True}
+
+    def update_security_group_rule_descriptions_ingress(self, call, forward):
+        """moto cannot clear a description, so the rules are made again."""
+        self.revoke_security_group_ingress(call, forward)
+        call.handler.authorize_security_group_ingress()
+        return {"Return": True}
+
+    def describe_security_groups(self, call, forward):
+        reply = forward()
+        for permission in (p for group in reply["SecurityGroups"] for p in group.get("IpPermissions", [])):
+            if permission["IpProtocol"] not in NAMES.values():
+                permission.pop("FromPort", None)
+                permission.pop("ToPort", None)
+        return reply

@@ -1,0 +1,138 @@
+"""The server, its settings and its request log."""
+
+import logging
+import threading
+import time
+import traceback
+from dataclasses import dataclass, field
+from functools import partial
+from types import SimpleNamespace
+
+from botocore import xform_name
+from botocore.awsrequest import AWSResponse
+from moto.core.base_backend import BackendDict
+from moto.core.model_instances import reset_model_data
+from werkzeug.serving import make_server
+from werkzeug.test import EnvironBuilder
+
+from .call import Call, Refused
+from .layers import balancers, faults, nat, reads, rules, topology
+
+# Outermost first.
+LAYERS = (
+    faults.Faults,
+    faults.Throttling,
+    reads.Paging,
+    reads.Visibility,
+    reads.TagFilters,
+    reads.Zones,
+    faults.Tokens,
+    faults.Quotas,
+    nat.NatGateways,
+    topology.Dependencies,
+    topology.Routes,
+    topology.Subnets,
+    rules.Rules,
+    balancers.Interfaces,
+    balancers.Classic,
+    balancers.Network,
+)
+
+
+@dataclass
+class Settings:
+    """Times are in seconds. Those marked (U) are unverified, so tests try them both ways."""
+
+    latency: float = 0
+    nat_seconds: float = 2
+    nlb_seconds: float = 2
+    # How long a load balancer's interfaces outlive it, and a released gateway's address stays stuck.
+    linger_seconds: float = 1
+    invisible_seconds: float = 0
+    page_size: int | None = None
+    throttle: bool = False
+    address_quota: int | None = None
+    vpc_quota: int | None = None
+    # The IAM actions that are allowed, or None for all.
+    policy: frozenset | None = None
+    # Failure codes for the next NAT gateways.
+    nat_failures: list = field(default_factory=list)
+    token_outlives_resource: bool = True  # (U)
+    duplicate_rule_fails_batch: bool = True  # (U)
+    classic_tag_limit: int = 50  # (U)
+    elb_throttle_code: str = "Throttling"  # (U)
+
+
+class Emulator:
+    def __init__(self, clock=time, **settings):
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        self._lock = threading.Lock()
+        self._under_way = set()
+        self.reset(clock, **settings)
+        self._server = make_server("127.0.0.1", 0, self._serve, threaded=True)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+
+    def reset(self, clock=time, **settings):
+        with self._lock:
+            BackendDict.reset()
+            reset_model_data()
+            self.clock, self.settings = clock, Settings(**settings)
+            self.log, self.crashes = [], []
+            self.layers = [layer(self) for layer in LAYERS]
+            self.faults = self.layers[0]
+
+    def is_busy(self):
+        return bool(self._under_way)
+
+    def answer_directly(self, request):
+        """Take a botocore request without the socket, which halves the time of in-process tests."""
+        if request.url != f"{self.url}/":
+            raise AssertionError(f"a request left for {request.url}")
+        headers = {name: value if isinstance(value, str) else value.decode() for name, value in request.headers.items()}
+        status = []
+        environ = EnvironBuilder(base_url=self.url, method="POST", headers=headers, data=request.body).get_environ()
+        content = self._serve(environ, lambda line, _headers: status.append(int(line[:3])))
+        return AWSResponse(request.url, status[0], {}, SimpleNamespace(stream=lambda: content))
+
+    def _serve(self, environ, start_response):
+        self._under_way.add(threading.get_ident())
+        try:
+            started = time.monotonic()
+            call = Call.parse(environ)
+            with self._lock:
+                status, body = call.render(self._answer(call))
+            # The emulator's own work counts towards the latency.
+            if self.settings.latency and call.by_product:
+                time.sleep(max(0, self.settings.latency - (time.monotonic() - started)))
+        finally:
+            self._under_way.discard(threading.get_ident())
+        content = body.encode()
+        start_response(f"{status} -", [("Content-Type", "text/xml"), ("Content-Length", str(len(content)))])
+        return [content]
+
+    def _answer(self, call):
+        call.at = self.clock.monotonic()
+        if call.by_product:
+            self.log.append(call)
+        forward = call.ask_moto
+        for layer in reversed(self.layers):
+            if call.service in layer.services:
+                layer.tick(call.at)
+                if correct := getattr(layer, xform_name(call.action), None):
+                    forward = partial(correct, call, forward)
+                forward = partial(layer.around, call, forward)
+        try:
+            return forward()
+        except Refused as refusal:
+            call.error = refusal.code
+            return refusal
+        except Exception:
+            self.crashes.append(traceback.format_exc(limit=-3))
+            return Refused("EmulatorCrashed", self.crashes[-1])

@@ -1,0 +1,174 @@
+"""The account as a test sees it: modules to run, clients to meddle with, and what is there."""
+
+import functools
+import json
+
+import boto3
+from botocore.config import Config
+
+from tests.emulator import sandbox
+
+from .modules import assert_predicted, run_module
+
+
+def policy(name):
+    statements = json.loads((sandbox.ROOT / f"docs/iam/{name}.json").read_text())["Statement"]
+    return frozenset(action for statement in statements for action in statement["Action"])
+
+
+FULL_POLICY, READ_ONLY_POLICY = policy("full"), policy("read-only")
+A, B, C = (f"{sandbox.REGION}{letter}" for letter in "abc")
+LOCAL_ZONE = f"{sandbox.REGION}-loc-1a"
+EVERY_CONSENT = ["lose_egress_ip", "change_endpoint"]
+
+
+@functools.cache
+def client(service, url, region=sandbox.REGION):
+    session = boto3.Session(sandbox.ACCESS_KEY, sandbox.SECRET_KEY, region_name=region)
+    return session.client(service, endpoint_url=url, config=Config(user_agent_extra="test-fixture"))
+
+
+def tag_list(tags):
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def tag_dict(item):
+    return {tag["Key"]: tag["Value"] for tag in item.get("Tags", [])}
+
+
+def by(name, *values):
+    return [{"Name": name, "Values": list(values)}]
+
+
+class Cloud:
+    def __init__(self, emulator):
+        self.emulator = emulator
+        self.ec2, self.elb, self.elbv2 = (client(service, emulator.url) for service in ("ec2", "elb", "elbv2"))
+
+    @property
+    def settings(self):
+        return self.emulator.settings
+
+    @property
+    def faults(self):
+        return self.emulator.faults
+
+    def attempt(self, module="cluster_network", check=False, **params):
+        """Run a module, whether it fails or not. The result has the calls that it made."""
+        if module != "load_balancer_member":
+            params = {"cluster_name": "demo", **params}
+        start, allowed = len(self.emulator.log), self.settings.policy
+        if check and allowed == FULL_POLICY:
+            self.settings.policy = READ_ONLY_POLICY
+        try:
+            result = run_module(module, params, check)
+        finally:
+            self.settings.policy = allowed
+        result.calls = self.emulator.log[start:]
+        result.writes = [call.action for call in result.calls if call.writes]
+        return result
+
+    def run(self, module="cluster_network", **params):
+        result = self.attempt(module, **params)
+        assert not result.error, result.error
+        assert "Reads do not show" not in result.warnings
+        return result
+
+    def refused(self, module="cluster_network", **params):
+        """The message of a run that fails before any write, as its preview does too."""
+        preview, result = self.attempt(module, check=True, **params), self.attempt(module, **params)
+        assert result.error
+        assert preview.error == result.error
+        assert (result.writes, result["changed"]) == ([], False)
+        return result.error
+
+    def converge(self, module="cluster_network", **params):
+        """Preview, apply and rerun, holding each to its guarantee. Returns the apply's result."""
+        preview = self.run(module, check=True, **params)
+        assert preview.writes == []
+        result = self.run(module, **params)
+        assert_predicted(preview["changes"], result["changes"])
+        assert preview["changed"] == result["changed"] == bool(result.writes)
+        again = self.assert_settled(module, **params)
+        volatile = {"changed": None, "changes": None, "plan_checksum": None}
+        assert {**again, **volatile} == {**result, **volatile}
+        return result
+
+    def assert_settled(self, module="cluster_network", **params):
+        again = self.run(module, **params)
+        assert (again.writes, again["changed"], again["changes"]) == ([], False, [])
+        return again
+
+    def pass_time(self, seconds):
+        self.emulator.clock.sleep(seconds)
+
+    def contents(self):
+        """Every resource in the region, whole, by id."""
+        ec2, found = self.ec2, {}
+        for operation, key in (
+            (ec2.describe_vpcs, "VpcId"),
+            (ec2.describe_subnets, "SubnetId"),
+            (ec2.describe_internet_gateways, "InternetGatewayId"),
+            (ec2.describe_egress_only_internet_gateways, "EgressOnlyInternetGatewayId"),
+            (ec2.describe_addresses, "AllocationId"),
+            (ec2.describe_nat_gateways, "NatGatewayId"),
+            (ec2.describe_route_tables, "RouteTableId"),
+            (ec2.describe_vpc_endpoints, "VpcEndpointId"),
+            (ec2.describe_security_groups, "GroupId"),
+            (self.elb.describe_load_balancers, "LoadBalancerName"),
+            (self.elbv2.describe_load_balancers, "LoadBalancerArn"),
+            (self.elbv2.describe_target_groups, "TargetGroupArn"),
+        ):
+            for item in next((value for value in operation().values() if isinstance(value, list)), []):
+                item.pop("AvailableIpAddressCount", None)
+                if item.get("State") not in ("deleted", "failed"):
+                    found[item[key]] = item
+        return found
+
+    def census(self):
+        """How many there are of each kind."""
+        kinds = [id_.split(":")[5].split("/")[0] if id_.startswith("arn:") else "elb" if "DNSName" in item else id_.split("-")[0]
+                 for id_, item in self.contents().items()]  # fmt: skip
+        return {kind: kinds.count(kind) for kind in sorted(kinds)}
+
+    def tags(self, id_):
+        return {tag["Key"]: tag["Value"] for tag in self.ec2.describe_tags(Filters=by("resource-id", id_))["Tags"]}
+
+    def rules(self, facts, role):
+        """As (protocol, first port, source), with the cluster's groups by role."""
+        roles = {group["id"]: name for name, group in facts["security_groups"].items()}
+        group = self.ec2.describe_security_groups(GroupIds=[facts["security_groups"][role]["id"]])["SecurityGroups"][0]
+        return {
+            (rule["IpProtocol"], rule.get("FromPort"), roles.get(source[key], source[key]))
+            for rule in group["IpPermissions"]
+            for listed, key in (("IpRanges", "CidrIp"), ("Ipv6Ranges", "CidrIpv6"), ("UserIdGroupPairs", "GroupId"))
+            for source in rule.get(listed, [])
+        }
+
+    def routes(self, subnet_id):
+        tables = self.ec2.describe_route_tables(Filters=by("association.subnet-id", subnet_id))["RouteTables"]
+        return {
+            next(value for key, value in route.items() if key.startswith("Destination")): target
+            for table in tables
+            for route in table["Routes"]
+            if (target := next(value for key, value in route.items() if key.endswith("Id") and "Dest" not in key))
+            != "local"
+        }
+
+    def classic(self, name="demo-apiserver"):
+        return self.elb.describe_load_balancers(LoadBalancerNames=[name])["LoadBalancerDescriptions"][0]
+
+    def nlb(self, name="demo-apiserver"):
+        return self.elbv2.describe_load_balancers(Names=[name])["LoadBalancers"][0]
+
+
+def subnets(facts, public):
+    return [subnet for subnet in facts["subnets"] if subnet["public"] == public]
+
+
+def subnet_ids(facts, public):
+    return [subnet["id"] for subnet in subnets(facts, public)]
+
+
+def group_id(facts, role):
+    return facts["security_groups"][role]["id"]

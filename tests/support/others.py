@@ -1,0 +1,111 @@
+"""What other people and Kubernetes' controllers put in an account, made with plain boto3."""
+
+from types import SimpleNamespace
+
+from .cloud import A, B, by, group_id, subnet_ids, tag_list
+
+
+def tagged(kind, tags):
+    return {"TagSpecifications": [{"ResourceType": kind, "Tags": tag_list(tags)}]} if tags else {}
+
+
+def subnet(cloud, vpc_id, cidr, zone, tags=None):
+    reply = cloud.ec2.create_subnet(VpcId=vpc_id, CidrBlock=cidr, AvailabilityZone=zone, **tagged("subnet", tags))
+    return reply["Subnet"]["SubnetId"]
+
+
+def group(cloud, vpc_id, name, tags=None):
+    return cloud.ec2.create_security_group(
+        VpcId=vpc_id, GroupName=name, Description=name, **tagged("security-group", tags)
+    )["GroupId"]
+
+
+def admit(cloud, group, source, port=22, description=None):
+    entry = {"Description": description} if description else {}
+    sources = (
+        {"UserIdGroupPairs": [{"GroupId": source, **entry}]}
+        if source.startswith("sg-")
+        else {"IpRanges": [{"CidrIp": source, **entry}]}
+    )
+    cloud.ec2.authorize_security_group_ingress(
+        GroupId=group, IpPermissions=[{"IpProtocol": "tcp", "FromPort": port, "ToPort": port, **sources}]
+    )
+
+
+def address(cloud):
+    return cloud.ec2.allocate_address(Domain="vpc")
+
+
+def instance(cloud, subnet_id, groups=()):
+    reply = cloud.ec2.run_instances(
+        ImageId="ami-12345678", MinCount=1, MaxCount=1, SubnetId=subnet_id, SecurityGroupIds=list(groups)
+    )
+    return reply["Instances"][0]["InstanceId"]
+
+
+def classic(cloud, name, subnets, groups, tags=None, port=6443):
+    cloud.elb.create_load_balancer(
+        LoadBalancerName=name,
+        Listeners=[{"Protocol": "TCP", "LoadBalancerPort": port, "InstanceProtocol": "TCP", "InstancePort": port}],
+        Subnets=subnets,
+        SecurityGroups=groups,
+        **({"Tags": tag_list(tags)} if tags else {}),
+    )
+    return name
+
+
+def nlb(cloud, name, vpc_id, subnets, groups, tags=None, port=6443, group_name=None):
+    labels = {"Tags": tag_list(tags)} if tags else {}
+    made = cloud.elbv2.create_load_balancer(
+        Name=name, Type="network", Scheme="internet-facing", Subnets=subnets, SecurityGroups=groups, **labels
+    )
+    arn = made["LoadBalancers"][0]["LoadBalancerArn"]
+    made = cloud.elbv2.create_target_group(
+        Name=group_name or name, Protocol="TCP", Port=port, VpcId=vpc_id, TargetType="instance", **labels
+    )
+    forward = [{"Type": "forward", "TargetGroupArn": made["TargetGroups"][0]["TargetGroupArn"]}]
+    cloud.elbv2.create_listener(LoadBalancerArn=arn, Protocol="TCP", Port=port, DefaultActions=forward)
+    return arn
+
+
+def transit_gateway(cloud):
+    return cloud.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"]
+
+
+def network(cloud):
+    """A VPC whose public subnets are so through the main table, and whose private ones share a NAT gateway."""
+    ec2 = cloud.ec2
+    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+    igw = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+    ec2.attach_internet_gateway(InternetGatewayId=igw, VpcId=vpc)
+    main = ec2.describe_route_tables(Filters=by("vpc-id", vpc))["RouteTables"][0]["RouteTableId"]
+    ec2.create_route(RouteTableId=main, DestinationCidrBlock="0.0.0.0/0", GatewayId=igw)
+    public = [subnet(cloud, vpc, f"10.9.{index}.0/24", zone) for index, zone in enumerate((A, B))]
+    private = [subnet(cloud, vpc, f"10.9.{index}.0/24", zone) for index, zone in enumerate((A, B), 10)]
+    eip = address(cloud)
+    nat = ec2.create_nat_gateway(SubnetId=public[0], AllocationId=eip["AllocationId"])["NatGateway"]["NatGatewayId"]
+    table = ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
+    ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", NatGatewayId=nat)
+    for id_ in private:
+        ec2.associate_route_table(RouteTableId=table, SubnetId=id_)
+    options = {"vpc": {"id": vpc}, "subnets": [{"id": id_} for id_ in public + private]}
+    return SimpleNamespace(
+        vpc=vpc, public=public, private=private, nat=nat, ip=eip["PublicIp"], table=table, options=options
+    )
+
+
+def services(cloud, facts, cluster="demo"):
+    """What a running cluster's controllers leave: a Service of each generation, their rules, and CNI interfaces."""
+    vpc, public, node = facts["vpc"]["id"], subnet_ids(facts, True), group_id(facts, "node")
+    old_tags = {f"kubernetes.io/cluster/{cluster}": "owned"}
+    old_group = group(cloud, vpc, f"k8s-elb-a1{cluster}", old_tags)
+    classic(cloud, f"a1{cluster}", public, [old_group], {**old_tags, "kubernetes.io/service-name": "web/shop"}, 443)
+    admit(cloud, node, old_group, 31000)
+    new_tags = {"elbv2.k8s.aws/cluster": cluster}
+    new_group = group(cloud, vpc, f"k8s-traffic-{cluster}", new_tags)
+    nlb(cloud, f"k8s-web-{cluster}", vpc, public, [new_group], new_tags, 443)
+    admit(cloud, node, new_group, 31001, "elbv2.k8s.aws/targetGroupBinding=shared")
+    for tags in ({"cluster.k8s.amazonaws.com/name": cluster}, {"node.k8s.amazonaws.com/instance_id": "i-0123"}):
+        cloud.ec2.create_network_interface(
+            SubnetId=subnet_ids(facts, False)[0], Groups=[node], **tagged("network-interface", tags)
+        )

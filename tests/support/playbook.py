@@ -1,0 +1,73 @@
+"""Runs ansible-playbook as a user would."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.emulator import sandbox
+
+
+@dataclass
+class Play:
+    status: int
+    output: str
+    calls: list
+
+    @property
+    def writes(self):
+        return [call.action for call in self.calls if call.writes]
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" changed=(\d+) ", self.output)))
+
+    @property
+    def text(self):
+        """The output with YAML's line folding undone."""
+        return " ".join(self.output.split())
+
+
+class Ansible:
+    def __init__(self, cloud, home):
+        self.cloud, self.home = cloud, home
+        self.bin = Path(sys.executable).parent
+        self.env = sandbox.environment(cloud.emulator.url, home)
+        self.env["PATH"] = f"{self.bin}:{self.env['PATH']}"
+
+    def command(self, *arguments, fails=False, cwd=None):
+        start = len(self.cloud.emulator.log)
+        done = subprocess.run(
+            [self.bin / arguments[0], *map(str, arguments[1:])],
+            env=self.env,
+            cwd=cwd or self.home,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        assert bool(done.returncode) == fails, done.stdout
+        assert "Traceback" not in done.stdout or "-vvvv" in arguments, done.stdout
+        assert sandbox.SECRET_KEY not in done.stdout
+        return Play(done.returncode, done.stdout, self.cloud.emulator.log[start:])
+
+    def playbook(self, playbook, *flags, fails=False, **variables):
+        return self.command("ansible-playbook", playbook, "-e", json.dumps(variables), *flags, fails=fails)
+
+    def cluster(self, *flags, **variables):
+        return self.playbook("underlay.cloud.cluster", *flags, **{"cluster_name": "demo", **variables})
+
+    def write(self, name, content):
+        path = self.home / name
+        path.write_text(content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False))
+        return path
+
+    def tasks(self, tasks, *flags, play=None, **variables):
+        tasks = yaml.safe_load(tasks) if isinstance(tasks, str) else tasks
+        plays = [{"hosts": "localhost", "gather_facts": False, **(play or {}), "tasks": tasks}]
+        return self.playbook(self.write("play.yml", plays), *flags, **variables)

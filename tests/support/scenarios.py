@@ -1,0 +1,233 @@
+"""Reshapes and drifts, shared by the tests that converge them, interrupt them and count their calls."""
+
+from . import others
+from .cloud import EVERY_CONSENT, LOCAL_ZONE, A, B, C, by, group_id, subnet_ids, subnets, tag_list
+
+NO_LB = {"load_balancer": {"type": "none"}}
+NLB = {"load_balancer": {"type": "nlb"}}
+SMALL = {"zone_count": 1}
+TWO = {"zone_count": 2}
+SINGLE = {"nat": {"mode": "single"}}
+
+
+def listed(*rows):
+    return {"subnets": [{"cidr": cidr, "zone": zone, "public": public} for cidr, zone, public in rows]}
+
+
+PAIRS = [("10.0.0.0/24", A, True), ("10.0.1.0/24", B, True), ("10.0.10.0/24", A, False), ("10.0.11.0/24", B, False)]
+SPARES = [("10.0.2.0/24", A, True), ("10.0.3.0/24", B, True)]
+
+
+def _swap(type_):
+    def on(*rows):
+        balancer = {"type": type_, "subnets": [cidr for cidr, _zone, _public in rows]}
+        return {**listed(*PAIRS[:2], *SPARES), "load_balancer": balancer}
+
+    return lambda cloud: (on(*PAIRS[:2]), on(*SPARES))
+
+
+def _transit(cloud):
+    routes = [{"destination": "0.0.0.0/0", "target": others.transit_gateway(cloud)}]
+    return {**SMALL, **NO_LB}, {**SMALL, **NO_LB, "routes": routes}
+
+
+def _other_routes(cloud):
+    def route(destination):
+        return {"destination": destination, "target": gateway}
+
+    gateway, base = others.transit_gateway(cloud), {**SMALL, **NO_LB, "nat": {"mode": "none"}}
+    return {**base, "routes": [route("10.8.0.0/16"), route("10.7.0.0/16")]}, {**base, "routes": [route("10.8.0.0/15")]}
+
+
+def _own_address(cloud):
+    return SMALL, {**SMALL, "nat": {"allocation_ids": [others.address(cloud)["AllocationId"]]}}
+
+
+def _rules(purge):
+    def extra(port):
+        return {
+            **SMALL,
+            "security_groups": {"purge_rules": purge, "rules": {"node": [{"ports": port, "cidrs": ["10.8.0.0/16"]}]}},
+        }
+
+    return lambda cloud: (extra(9100), extra(9200))
+
+
+def _pair(before, after):
+    return lambda cloud: (before, after)
+
+
+_PODS = {"cidr": "100.64.0.0/18", "zone": A, "pods": True}
+_RESHAPES = {
+    "add a zone": _pair(SMALL, TWO),
+    "remove a zone": _pair(
+        {**TWO, "vpc": {"gateway_endpoints": ["s3"]}}, {**SMALL, "vpc": {"gateway_endpoints": ["s3"]}}
+    ),
+    "trade a zone under an nlb": _pair({"zones": [A, B], **SINGLE, **NLB}, {"zones": [B, C], **SINGLE, **NLB}),
+    "per_zone to single": _pair(TWO, {**TWO, **SINGLE}),
+    "single to per_zone": _pair({**TWO, **SINGLE}, TWO),
+    "drop nat": _pair(SMALL, {**SMALL, "nat": {"mode": "none"}}),
+    "add nat": _pair({**SMALL, "nat": {"mode": "none"}}, SMALL),
+    "move to an own address": _own_address,
+    "transit gateway in place of nat": _transit,
+    "replace extra routes": _other_routes,
+    "add ipv6": _pair({**SMALL, **NLB}, {**SMALL, **NLB, "vpc": {"ipv6": True, "dns64": True}}),
+    "add pod subnets and an endpoint": _pair(
+        listed(*PAIRS[::2]),
+        {
+            "vpc": {"secondary_cidrs": ["100.64.0.0/16"], "gateway_endpoints": ["s3"]},
+            "subnets": [*listed(*PAIRS[::2])["subnets"], _PODS],
+        },
+    ),
+    "add a local zone": _pair(listed(*PAIRS), listed(*PAIRS, ("10.0.20.0/24", LOCAL_ZONE, False))),
+    "add a secondary": _pair(SMALL, {**SMALL, "secondary_load_balancer": {"type": "nlb", "scheme": "internal"}}),
+    "classic to nlb at once": _pair(SMALL, {**SMALL, **NLB}),
+    "nlb to none": _pair({**SMALL, **NLB}, {**SMALL, **NO_LB}),
+    "change the scheme": _pair({**SMALL, **NLB}, {**SMALL, "load_balancer": {"type": "nlb", "scheme": "internal"}}),
+    "change nlb listeners": _pair(
+        {**SMALL, "load_balancer": {"type": "nlb", "listeners": [{"port": 8132}]}},
+        {**SMALL, "load_balancer": {"type": "nlb", "port": 443, "listeners": [{"port": 9345}]}},
+    ),
+    "swap classic subnets": _swap("classic"),
+    "swap nlb subnets": _swap("nlb"),
+    "drop the bastion": _pair({**SMALL, "security_groups": {"bastion_allowed_cidrs": ["192.0.2.0/24"]}}, SMALL),
+    "replace a rule": _rules(True),
+    "replace a rule among kept ones": _rules(False),
+    "replace tags": _pair({**SMALL, "tags": {"a": "1", "b": "1"}}, {**SMALL, "tags": {"a": "2", "c": "1"}}),
+}
+RESHAPES = list(_RESHAPES)
+
+
+def reshape(cloud, name):
+    """The options before and after, the latter with every consent."""
+    before, after = _RESHAPES[name](cloud)
+    return before, {**after, "allow": EVERY_CONSENT}
+
+
+def _private(facts):
+    return subnets(facts, False)[0]
+
+
+def _association(cloud, facts):
+    table = cloud.ec2.describe_route_tables(RouteTableIds=[_private(facts)["route_table_id"]])["RouteTables"][0]
+    return table["Associations"][0]["RouteTableAssociationId"]
+
+
+def _igw(cloud, facts):
+    found = cloud.ec2.describe_internet_gateways(Filters=by("attachment.vpc-id", facts["vpc"]["id"]))
+    return found["InternetGateways"][0]["InternetGatewayId"]
+
+
+def _kubelet_rule(facts, **more):
+    source = {"GroupId": group_id(facts, "controlplane"), **more}
+    permission = {"IpProtocol": "tcp", "FromPort": 10250, "ToPort": 10250, "UserIdGroupPairs": [source]}
+    return {"GroupId": group_id(facts, "node"), "IpPermissions": [permission]}
+
+
+def _default_route(facts):
+    return {"RouteTableId": _private(facts)["route_table_id"], "DestinationCidrBlock": "0.0.0.0/0"}
+
+
+def _move_to_foreign_table(cloud, facts):
+    table = cloud.ec2.create_route_table(VpcId=facts["vpc"]["id"])["RouteTable"]["RouteTableId"]
+    cloud.ec2.replace_route_table_association(AssociationId=_association(cloud, facts), RouteTableId=table)
+
+
+def _delete_table(cloud, facts):
+    cloud.ec2.disassociate_route_table(AssociationId=_association(cloud, facts))
+    cloud.ec2.delete_route_table(RouteTableId=_private(facts)["route_table_id"])
+
+
+NETWORK_DRIFTS = {
+    "route deleted": lambda c, f: c.ec2.delete_route(**_default_route(f)),
+    "route redirected": lambda c, f: c.ec2.replace_route(**_default_route(f), GatewayId=_igw(c, f)),
+    "table disassociated": lambda c, f: c.ec2.disassociate_route_table(AssociationId=_association(c, f)),
+    "subnet moved to a foreign table": _move_to_foreign_table,
+    "table deleted": _delete_table,
+    "nat gateway deleted": lambda c, f: c.ec2.delete_nat_gateway(NatGatewayId=f["nat_gateways"][0]["id"]),
+    "dns off": lambda c, f: c.ec2.modify_vpc_attribute(VpcId=f["vpc"]["id"], EnableDnsHostnames={"Value": False}),
+    "public ips on": lambda c, f: c.ec2.modify_subnet_attribute(
+        SubnetId=_private(f)["id"], MapPublicIpOnLaunch={"Value": True}
+    ),
+    "names changed": lambda c, f: c.ec2.create_tags(
+        Resources=[f["vpc"]["id"], _private(f)["id"], _private(f)["route_table_id"], group_id(f, "lb")],
+        Tags=tag_list({"Name": "x"}),
+    ),
+    "discovery tag removed": lambda c, f: c.ec2.delete_tags(
+        Resources=subnet_ids(f, True), Tags=[{"Key": "kubernetes.io/role/elb"}]
+    ),
+    "rule revoked": lambda c, f: c.ec2.revoke_security_group_ingress(**_kubelet_rule(f)),
+    "rule described": lambda c, f: c.ec2.update_security_group_rule_descriptions_ingress(
+        **_kubelet_rule(f, Description="mine")
+    ),
+    "rule added": lambda c, f: others.admit(c, group_id(f, "node"), "0.0.0.0/0"),
+}
+
+_ELB = {"LoadBalancerName": "demo-apiserver"}
+
+
+def _wrong_listener(cloud, facts):
+    cloud.elb.delete_load_balancer_listeners(**_ELB, LoadBalancerPorts=[6443])
+    listeners = [{"Protocol": "TCP", "LoadBalancerPort": port, "InstancePort": 80} for port in (80, 6443)]
+    cloud.elb.create_load_balancer_listeners(**_ELB, Listeners=listeners)
+
+
+CLASSIC_DRIFTS = {
+    "listeners": _wrong_listener,
+    "attributes": lambda c, f: c.elb.modify_load_balancer_attributes(
+        **_ELB,
+        LoadBalancerAttributes={"ConnectionSettings": {"IdleTimeout": 5}, "CrossZoneLoadBalancing": {"Enabled": True}},
+    ),
+    "health check": lambda c, f: c.elb.configure_health_check(
+        **_ELB,
+        HealthCheck={
+            "Target": "SSL:6443",
+            "Interval": 10,
+            "Timeout": 5,
+            "HealthyThreshold": 5,
+            "UnhealthyThreshold": 3,
+        },
+    ),
+    "groups": lambda c, f: c.elb.apply_security_groups_to_load_balancer(**_ELB, SecurityGroups=[group_id(f, "node")]),
+    "subnets": lambda c, f: c.elb.detach_load_balancer_from_subnets(**_ELB, Subnets=subnet_ids(f, True)[:1]),
+    "tags": lambda c, f: c.elb.add_tags(LoadBalancerNames=["demo-apiserver"], Tags=tag_list({"Name": "x"})),
+}
+
+
+def _nlb(cloud):
+    return {"LoadBalancerArn": cloud.nlb()["LoadBalancerArn"]}
+
+
+def _listener(cloud):
+    return {"ListenerArn": cloud.elbv2.describe_listeners(**_nlb(cloud))["Listeners"][0]["ListenerArn"]}
+
+
+def _target_group(cloud):
+    return {"TargetGroupArn": cloud.elbv2.describe_target_groups(**_nlb(cloud))["TargetGroups"][0]["TargetGroupArn"]}
+
+
+def _redirect_listener(cloud, facts):
+    other = cloud.elbv2.create_target_group(Name="other", Protocol="TCP", Port=6443, VpcId=facts["vpc"]["id"])[
+        "TargetGroups"
+    ][0]
+    cloud.elbv2.modify_listener(
+        **_listener(cloud), DefaultActions=[{"Type": "forward", "TargetGroupArn": other["TargetGroupArn"]}]
+    )
+
+
+NLB_DRIFTS = {
+    "listener deleted": lambda c, f: c.elbv2.delete_listener(**_listener(c)),
+    "listener redirected": _redirect_listener,
+    "health check": lambda c, f: c.elbv2.modify_target_group(**_target_group(c), HealthCheckIntervalSeconds=30),
+    "client ips": lambda c, f: c.elbv2.modify_target_group_attributes(
+        **_target_group(c), Attributes=tag_list({"preserve_client_ip.enabled": "true"})
+    ),
+    "cross zone": lambda c, f: c.elbv2.modify_load_balancer_attributes(
+        **_nlb(c), Attributes=tag_list({"load_balancing.cross_zone.enabled": "true"})
+    ),
+    "groups": lambda c, f: c.elbv2.set_security_groups(**_nlb(c), SecurityGroups=[group_id(f, "node")]),
+    "subnets": lambda c, f: c.elbv2.set_subnets(**_nlb(c), Subnets=subnet_ids(f, True)[:1]),
+    "tags": lambda c, f: c.elbv2.add_tags(
+        ResourceArns=[*_nlb(c).values(), *_target_group(c).values()], Tags=tag_list({"Name": "x"})
+    ),
+}
