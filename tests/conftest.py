@@ -5,6 +5,7 @@ import botocore.client
 import botocore.endpoint
 import botocore.httpsession
 import botocore.loaders
+import botocore.model
 import pytest
 
 from plugins.module_utils._engine import deadline
@@ -23,6 +24,7 @@ def emulator():
     creator._create_methods = lambda self, model: dict(
         methods.get(model.service_name) or methods.setdefault(model.service_name, build(self, model))
     )
+    botocore.model.ServiceModel.endpoint_discovery_operation = None
     loader = botocore.loaders.JSONFileLoader
     loader.load_file = staticmethod(functools.cache(loader().load_file))
     with Emulator() as running:

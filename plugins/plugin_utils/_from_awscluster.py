@@ -82,7 +82,7 @@ def from_awscluster(manifest: Any, cluster_name: str | None = None, api_server_p
         "tags": dict(spec.get("additionalTags", {})),
         "vpc": _vpc(vpc, bool(spec.get("s3Bucket"))),
         "zone_count": vpc.get("availabilityZoneUsageLimit", 3),
-        "subnets": [_subnet(subnet, name) for subnet in network.sections("subnets")],
+        "subnets": [_subnet(subnet, name, vpc.get("ipv6") is not None) for subnet in network.sections("subnets")],
         "security_groups": _groups(network, spec.section("bastion")),
     }
     if vpc.get("id") and not options["subnets"]:
@@ -124,13 +124,15 @@ def _vpc(vpc: Fields, has_bucket: bool) -> Json:
     )
 
 
-def _subnet(subnet: Fields, cluster: str) -> Json:
+def _subnet(subnet: Fields, cluster: str, dual_stack: bool) -> Json:
     label = str(subnet.get("id", ""))
     id_ = subnet.get("resourceID", label if label.startswith("subnet-") else None)
     tags = dict(subnet.get("tags", {}))
     subnet.ignore("zoneType", "parentZoneName", "isIpv6")
     if id_:
         subnet.ignore("ipv6CidrBlock", "routeTableId", "natGatewayId", "isPublic")
+    elif subnet.flag("isIpv6") != dual_stack and subnet.get("zoneType", "availability-zone") == "availability-zone":
+        raise Failure(f"{subnet.path}.isIpv6 cannot be honoured: managed subnets have IPv6 exactly when the VPC does.")
     own_keys = (f"{TAG_PREFIX}/", "aws:", f"kubernetes.io/cluster/{cluster}", "kubernetes.io/role/")
     return _given(
         {

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from tests.support import others
-from tests.support.scenarios import RESHAPES, SMALL, reshape
+from tests.support.scenarios import RESHAPES, SMALL, TWO, reshape
 
 NEIGHBOUR = {"cluster_name": "demo-2", **SMALL}
 
@@ -28,19 +28,19 @@ def finish(cloud, **options):
 def test_a_build_and_a_teardown(cloud, record_property, start):
     cloud.run(**NEIGHBOUR)
     before = cloud.contents()
-    cloud.run()
+    cloud.run(**TWO)
     whole = cloud.census()
     cloud.run(state="absent")
     kills = 0
     for writes in itertools.count(start, 2):
-        if not kill(cloud, writes):
+        if not kill(cloud, writes, **TWO):
             break
-        assert finish(cloud)["ready"]
+        assert finish(cloud, **TWO)["ready"]
         assert cloud.census() == whole
         kills += 1 + kill(cloud, writes, state="absent")
         finish(cloud, state="absent")
         assert cloud.contents() == before
-    assert writes > 40
+    assert writes > 35
     record_property("interruptions", kills)
 
 

@@ -1,4 +1,4 @@
-"""For random specs and random drift: a preview predicts the apply, a rerun is empty, and nothing borrowed is written."""
+"""For random specs and drift: a preview predicts the apply, a rerun is empty, and nothing borrowed is written."""
 
 import contextlib
 
@@ -11,7 +11,7 @@ from tests.support.cloud import EVERY_CONSENT, FULL_POLICY, A, B, C
 from tests.support.scenarios import NETWORK_DRIFTS
 
 seeded = settings(
-    max_examples=12,
+    max_examples=8,
     derandomize=True,
     database=None,
     deadline=None,

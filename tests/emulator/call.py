@@ -17,7 +17,6 @@ from moto.elbv2.models import elbv2_backends
 from moto.elbv2.responses import ELBV2Response
 from moto.iam.responses import IamResponse
 from moto.sts.responses import TokenResponse
-from werkzeug.exceptions import HTTPException
 
 SERVICES = {
     "2016-11-15": ("ec2", EC2Response),
@@ -93,12 +92,7 @@ class Call:
         return elbv2_backends[self.account][self.region]
 
     def ask_moto(self):
-        try:
-            result = getattr(self.handler, xform_name(self.action))()
-        except ServiceException as error:
-            raise Refused(error.code, error.message) from None
-        except HTTPException as error:
-            raise Refused(error.error_type, error.message) from None
+        result = getattr(self.handler, xform_name(self.action))()
         status, _headers, body = self.handler.serialized(result)
         model = get_service_model(self.service)
         raw = {"status_code": status, "headers": {}, "body": body.encode()}

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# Where make puts amazon.aws, apart from everything else.
+PEERS = ROOT / ".cache/peers"
 REGION = "eu-west-1"
 ACCESS_KEY = "AKIAEMULATOR00000000"
 SECRET_KEY = "fake-secret-7c1d9e-never-shown"

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from botocore import xform_name
 from botocore.awsrequest import AWSResponse
 from moto.core.base_backend import BackendDict
+from moto.core.exceptions import ServiceException
 from moto.core.model_instances import reset_model_data
 from werkzeug.serving import make_server
 from werkzeug.test import EnvironBuilder
@@ -130,9 +131,9 @@ class Emulator:
                 forward = partial(layer.around, call, forward)
         try:
             return forward()
-        except Refused as refusal:
-            call.error = refusal.code
-            return refusal
+        except (Refused, ServiceException) as error:
+            call.error = error.code
+            return Refused(error.code, error.message, getattr(error, "status", 400))
         except Exception:
             self.crashes.append(traceback.format_exc(limit=-3))
             return Refused("EmulatorCrashed", self.crashes[-1])

@@ -2,6 +2,8 @@
 
 import functools
 import json
+import re
+from collections import Counter
 
 import boto3
 from botocore.config import Config
@@ -127,9 +129,7 @@ class Cloud:
 
     def census(self):
         """How many there are of each kind."""
-        kinds = [id_.split(":")[5].split("/")[0] if id_.startswith("arn:") else "elb" if "DNSName" in item else id_.split("-")[0]
-                 for id_, item in self.contents().items()]  # fmt: skip
-        return {kind: kinds.count(kind) for kind in sorted(kinds)}
+        return Counter(re.sub(r"^arn:(?:[^:]*:){4}(\w+)/.*|-[0-9a-f]+$", r"\1", id_) for id_ in self.contents())
 
     def tags(self, id_):
         return {tag["Key"]: tag["Value"] for tag in self.ec2.describe_tags(Filters=by("resource-id", id_))["Tags"]}

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+PEERS := .cache/peers
+# Runs a command against a fresh emulator, with none of the caller's AWS or Ansible settings.
+EMULATED := $(VENV)/bin/python -m tests.emulator
+
+export PATH := $(VENV)/bin:$(PATH)
+# Without bytecode, every Ansible task is several times slower.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint pytest molecule docs bench test-real clean
+
+demo: $(VENV)/.ready
+	@$(EMULATED) sh -ec 'for run in Build Rerun; do echo "== $$run"; \
+		ANSIBLE_DISPLAY_SKIPPED_HOSTS=false ansible-playbook underlay.cloud.cluster -e cluster_name=demo; done'
+
+test: lint molecule pytest
+
+lint: $(VENV)/.ready $(PEERS)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/python tools/validate_modules.py
+	$(EMULATED) $(VENV)/bin/python tools/module_reference.py --check
+	$(EMULATED) sh -c 'ANSIBLE_COLLECTIONS_PATH=$$ANSIBLE_COLLECTIONS_PATH:$(PEERS) ansible-lint --offline'
+
+pytest: $(VENV)/.ready $(PEERS)
+	$(VENV)/bin/pytest -q -n auto --dist worksteal $(ARGS)
+
+molecule: $(VENV)/.ready
+	$(EMULATED) molecule test
+
+docs: $(VENV)/.ready
+	$(EMULATED) $(VENV)/bin/python tools/module_reference.py
+
+bench: $(VENV)/.ready $(PEERS)
+	$(VENV)/bin/python -m bench $(ARGS)
+
+test-real: $(VENV)/.ready
+	@test "$$UNDERLAY_REAL_AWS" = yes || { echo "This creates paid resources in your AWS account. Set UNDERLAY_REAL_AWS=yes."; exit 1; }
+	$(VENV)/bin/pytest -s -m real_aws tests/real
+
+clean:
+	rm -rf .venv .cache build
+
+$(VENV)/.ready: requirements*.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+$(PEERS): | $(VENV)/.ready
+	$(VENV)/bin/python tools/fetch_peers.py $@

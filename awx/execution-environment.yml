@@ -1,0 +1,16 @@
+---
+# ansible-builder build -f awx/execution-environment.yml -t underlay-ee
+version: 3
+images:
+  base_image:
+    # Any base with Python 3.10 or later and dnf will do.
+    name: fedora:42
+dependencies:
+  python_interpreter:
+    package_system: python3
+    python_path: /usr/bin/python3
+  ansible_core:
+    package_pip: ansible-core>=2.16
+  ansible_runner:
+    package_pip: ansible-runner
+  python: ../requirements.txt

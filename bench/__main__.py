@@ -1,0 +1,94 @@
+"""python -m bench [peers] [scale] [fleet]: measures, and writes build/bench.json and build/bench.svg."""
+
+import json
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from unittest import mock
+
+from tests.emulator import sandbox
+from tests.emulator.server import Emulator
+from tests.support.modules import run_module
+
+from . import chart
+from .rig import LATENCY, Rig, summarise
+from .workloads import LARGE, REFERENCE, role_variables
+
+RERUNS = 5
+NEIGHBOURS = [f"cluster-{index}" for index in range(50)]
+
+
+def peers(rig: Rig) -> dict:
+    tools = {"role": rig.role, "module": rig.module, "amazon.aws": rig.amazon_aws}
+    if rig.prepare_terraform():
+        tools["Terraform"] = rig.terraform
+    samples = defaultdict(lambda: defaultdict(list))
+    rig.reset()
+    rig.floor()  # Warms the caches of bytecode and of the disk.
+    for lap in range(3):
+        for name, run in tools.items():
+            slow = name == "amazon.aws"
+            if slow and lap:
+                continue
+            rig.reset()
+            samples["build"][name].append(run("present", REFERENCE))
+            for _ in range(1 if slow else 3):
+                samples["rerun"]["floor"].append(rig.floor())
+                samples["rerun"][name].append(run("present", REFERENCE))
+            samples["remove"][name].append(run("absent", REFERENCE))
+    return {phase: {name: summarise(runs) for name, runs in by_tool.items()} for phase, by_tool in samples.items()}
+
+
+def add_neighbours(rig: Rig) -> None:
+    settings = rig.emulator.settings
+    settings.latency = settings.nat_seconds = 0
+    with mock.patch.dict(os.environ, rig.env, clear=True):
+        for name in NEIGHBOURS:
+            if error := run_module("cluster_network", {"cluster_name": name, **REFERENCE}).error:
+                raise SystemExit(error)
+    settings.latency = LATENCY
+
+
+def scale(rig: Rig) -> dict:
+    def reruns(options: dict) -> dict:
+        return summarise([rig.role("present", options) for _ in range(RERUNS)])
+
+    rig.reset(nat_seconds=0)
+    large = {**LARGE, "cluster_name": "module"}
+    results = {"peak_megabytes": {"build": rig.peak_megabytes(large), "rerun": rig.peak_megabytes(large)}}
+    rig.role("present", REFERENCE)
+    results |= {"reference": reruns(REFERENCE), "large": reruns(large)}
+    add_neighbours(rig)
+    return results | {"reference among 50": reruns(REFERENCE), "large among 50": reruns(large)}
+
+
+def fleet(rig: Rig) -> dict:
+    if len([call for call in rig.emulator.log if call.action == "CreateVpc"]) < len(NEIGHBOURS):
+        rig.reset()
+        add_neighbours(rig)
+    rig.emulator.settings.throttle = True
+    variables = {**role_variables(REFERENCE), "cluster_name": "{{ inventory_hostname }}", "cluster_hosts": "all"}
+    hosts = ",".join(NEIGHBOURS)
+    return {
+        f"{forks} forks": summarise([rig.playbook("underlay.cloud.drift", variables, "-i", hosts, f"--forks={forks}")])
+        for forks in (1, 5, 25)
+    }
+
+
+def main() -> None:
+    sections = {"peers": peers, "scale": scale, "fleet": fleet}
+    output, results = sandbox.ROOT / "build", {}
+    output.mkdir(exist_ok=True)
+    with Emulator() as emulator, tempfile.TemporaryDirectory() as home:
+        rig = Rig(emulator, Path(home))
+        for name in sys.argv[1:] or sections:
+            results[name] = sections[name](rig)
+            print(name, json.dumps(results[name], indent=1), flush=True)
+    (output / "bench.json").write_text(json.dumps(results, indent=2))
+    if "peers" in results:
+        (output / "bench.svg").write_text(chart.draw(results["peers"]))
+
+
+main()

@@ -1,0 +1,25 @@
+---
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: Cluster
+metadata:
+  name: shop
+  namespace: teams
+spec:
+  infrastructureRef:
+    apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+    kind: AWSCluster
+    name: shop
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSCluster
+metadata:
+  name: shop
+  namespace: teams
+spec:
+  region: eu-west-1
+  sshKeyName: default
+  network:
+    vpc:
+      availabilityZoneUsageLimit: 2
+  controlPlaneLoadBalancer:
+    loadBalancerType: nlb

@@ -1,0 +1,16 @@
+---
+# The surviving gateway keeps its address, and routes move before the others are deleted.
+- name: Go from a NAT gateway in each zone to a single one
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Start with one in each zone
+      underlay.cloud.cluster_network:
+        cluster_name: modes
+
+    - name: Keep one
+      underlay.cloud.cluster_network:
+        cluster_name: modes
+        nat:
+          mode: single
+        allow: [lose_egress_ip]

@@ -1,0 +1,10 @@
+---
+- name: Converge
+  hosts: localhost
+  gather_facts: false
+  pre_tasks:
+    - name: Stay away from real accounts
+      ansible.builtin.import_tasks: loopback.yml
+  roles:
+    - role: underlay.cloud.cluster
+      cluster_name: molecule

@@ -1,0 +1,108 @@
+"""Every example runs: those in examples/, and those in the modules' documentation."""
+
+import importlib
+
+import pytest
+import yaml
+
+from tests.emulator.sandbox import PEERS, ROOT
+from tests.support import others
+from tests.support.cloud import LOCAL_ZONE, B, by, subnets
+
+EXAMPLES = ROOT / "examples"
+MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/*.py") if not path.stem.startswith("azure"))
+
+
+def info(ansible, name):
+    return ansible.cloud.run("cluster_network_info", cluster_name=name)
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_modules_examples(ansible, module):
+    variables = {}
+    if module in ("load_balancer_member", "cluster_network_info"):
+        private = subnets(ansible.cloud.run(cluster_name="prod", zone_count=1), False)[0]
+        variables["control_plane_instance_ids"] = [others.instance(ansible.cloud, private["id"])]
+    result = ansible.tasks(importlib.import_module(f"plugins.modules.{module}").EXAMPLES, "--diff", **variables)
+    assert bool(result.changed) == bool(result.writes) == (module != "cluster_network_info")
+    assert "WARNING" not in result.output
+
+
+def _mixed(cloud):
+    return {"vpc_id": others.network(cloud).vpc, "transit_gateway_id": others.transit_gateway(cloud)}
+
+
+RESHAPES = {
+    "zones": ("zones", None, lambda facts: facts["load_balancer"]["zones"] == ["eu-west-1b", "eu-west-1c"]),
+    "nat_modes": ("modes", None, lambda facts: len(facts["nat_gateway_ips"]) == 1),
+    "stable_egress": (
+        "stable",
+        lambda c: {"allocation_id": others.address(c)["AllocationId"]},
+        lambda facts: facts["nat_gateway_ips"],
+    ),
+    "classic_to_nlb": (
+        "move",
+        None,
+        lambda facts: facts["load_balancer"]["type"] == "nlb" and not facts["secondary_load_balancer"],
+    ),
+    "dual_stack": ("dual", None, lambda facts: facts["vpc"]["ipv6_cidr"] and facts["secondary_load_balancer"]),
+    "mixed_ownership": ("mixed", _mixed, lambda facts: not facts["vpc"]["managed"] and not facts["nat_gateways"]),
+    "pod_subnets": ("pods", None, lambda facts: facts["subnets"][-1]["pods"]),
+    "local_zone": (
+        "edge",
+        lambda c: {"local_zone": LOCAL_ZONE, "parent_zone": B},
+        lambda facts: facts["subnets"][0]["zone"] == LOCAL_ZONE,
+    ),
+}
+
+
+@pytest.mark.parametrize("example", sorted(path.stem for path in EXAMPLES.glob("reshape/*.yml")))
+def test_a_reshaping_example(ansible, example):
+    name, arrange, holds = RESHAPES[example]
+    ansible.playbook(EXAMPLES / f"reshape/{example}.yml", **(arrange(ansible.cloud) if arrange else {}))
+    facts = info(ansible, name)
+    assert facts["ready"]
+    assert holds(facts)
+
+
+def test_joining_a_vpc(ansible):
+    theirs = others.network(ansible.cloud)
+    ansible.playbook(EXAMPLES / "join_vpc.yml", vpc_id=theirs.vpc, subnet_ids=",".join(theirs.public + theirs.private))
+    assert info(ansible, "guest")["nat_gateway_ips"] == [theirs.ip]
+
+
+def test_launching_a_control_plane_and_allow_listing_it_with_amazon_aws(ansible):
+    cloud, cluster = ansible.cloud, {"cluster_name": "demo", "cluster_zone_count": 1}
+    ansible.env["ANSIBLE_COLLECTIONS_PATH"] += f":{PEERS}"
+    facts = cloud.run(zone_count=1)
+    image = cloud.ec2.register_image(Name="kubernetes")["ImageId"]
+    ansible.playbook(EXAMPLES / "control_plane.yml", image_id=image, **cluster)
+    assert len(cloud.classic()["Instances"]) == 1
+    ansible.playbook(EXAMPLES / "allow_list.yml", partner_vpc_id=others.network(cloud).vpc, **cluster)
+    group = cloud.ec2.describe_security_groups(Filters=by("group-name", "from-demo"))["SecurityGroups"][0]
+    assert [entry["CidrIp"] for entry in group["IpPermissions"][0]["IpRanges"]] == [f"{facts['nat_gateway_ips'][0]}/32"]
+
+
+def test_from_a_manifest_and_back(ansible):
+    ansible.playbook(EXAMPLES / "cluster_api/from_manifest.yml")
+    ansible.playbook(
+        EXAMPLES / "cluster_api/hand_over.yml", cluster_name="shop", manifest=str(ansible.home / "out.yaml")
+    )
+    spec = yaml.safe_load((ansible.home / "out.yaml").read_text())["spec"]
+    assert spec["controlPlaneLoadBalancer"]["name"] == "teams-shop-apiserver"
+    assert [subnet["cidrBlock"] for subnet in spec["network"]["subnets"]] == [
+        "10.0.0.0/19",
+        "10.0.64.0/18",
+        "10.0.32.0/19",
+        "10.0.128.0/18",
+    ]
+
+
+def test_in_a_fleet_one_failure_does_not_stop_the_rest(ansible):
+    broken = ansible.write("broken.yml", {"clusters": {"hosts": {"broken": {"cluster_vpc": {"id": "vpc-0123abcd"}}}}})
+    inventories = ["-i", broken, "-i", EXAMPLES / "fleet/inventory.yml"]
+    result = ansible.playbook("underlay.cloud.cluster", *inventories, cluster_hosts="clusters", fails=True)
+    assert "shop in eu-west-1: ready" in result.text
+    assert "search in us-east-2: ready" in result.text
+    made = {(call.account, call.region) for call in result.calls if call.action == "CreateVpc"}
+    assert made == {("123456789012", "eu-west-1"), ("222233334444", "us-east-2")}

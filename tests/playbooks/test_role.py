@@ -1,0 +1,138 @@
+"""The role and the two playbooks, through ansible-playbook."""
+
+import json
+
+from tests.support import others
+from tests.support.cloud import group_id
+from tests.support.modules import assert_predicted
+from tests.support.scenarios import NETWORK_DRIFTS
+
+SMALL = {"cluster_zone_count": 1}
+
+
+def include(**variables):
+    return {"include_role": {"name": "underlay.cloud.cluster"}, "vars": variables}
+
+
+def save(name):
+    content = "{{ {'facts': cluster_facts, 'changes': cluster_changes} | to_json }}"
+    return {
+        "copy": {"content": content, "dest": f"{{{{ playbook_dir }}}}/{name}.json"},
+        "check_mode": False,
+        "delegate_to": "localhost",
+    }
+
+
+def saved(ansible, name):
+    return json.loads((ansible.home / f"{name}.json").read_text())
+
+
+def test_preview_build_rerun_drift_and_remove(ansible):
+    cloud = ansible.cloud
+    empty = cloud.contents()
+    preview = ansible.cluster("--check", "--diff")
+    assert (preview.writes, preview.changed) == ([], 1)
+    assert "+ create nat_gateway demo-nat" in preview.output
+    built = ansible.cluster(cluster_report=str(ansible.home / "report.md"))
+    facts = cloud.assert_settled()
+    assert f"NAT IPs: {', '.join(facts['nat_gateway_ips'])}" in built.text
+    assert "Changes made: 43 create, 0 update, 0 delete" in built.text
+    assert "Changes planned: 43 create" in preview.text
+    assert "WARNING" not in built.output
+    assert "```mermaid" in (ansible.home / "report.md").read_text()
+    again = ansible.cluster(
+        "-vvvv", cluster_access_key="AKIAOTHER", cluster_secret_key=ansible.env["AWS_SECRET_ACCESS_KEY"]
+    )
+    assert (again.writes, again.changed, len(again.calls)) == ([], 0, 16)
+    assert ansible.playbook("underlay.cloud.drift", cluster_name="demo").changed == 0
+    NETWORK_DRIFTS["rule added"](cloud, facts)
+    drift = ansible.playbook("underlay.cloud.drift", cluster_name="demo", cluster_nat={"mode": "single"}, fails=True)
+    assert drift.writes == []
+    assert "- delete security_group_rules demo-node" in drift.output
+    assert "- delete nat_gateway demo-nat" in drift.output
+    assert "demo in eu-west-1: absent" in ansible.cluster(cluster_state="absent").text
+    assert cloud.contents() == empty
+
+
+def test_the_role_reshapes_as_its_preview_says_and_leaks_nothing_between_includes(ansible):
+    before = {"zone_count": 2, "security_groups": {"bastion_allowed_cidrs": ["192.0.2.0/24"]}}
+    ansible.cloud.run(**before)
+    after = {
+        "zones": ["eu-west-1b", "eu-west-1c"],
+        "vpc": {"ipv6": True, "gateway_endpoints": ["s3"]},
+        "load_balancer": {"type": "nlb"},
+        "allow": ["lose_egress_ip", "change_endpoint"],
+    }
+    variables = {"cluster_name": "demo", **{f"cluster_{name}": value for name, value in after.items()}}
+    ansible.tasks(
+        [
+            {"check_mode": True, "block": [include(**variables)]},
+            save("preview"),
+            include(**variables),
+            save("made"),
+            include(cluster_name="other", cluster_preview=True),
+            save("other"),
+        ]
+    )
+    made, other = saved(ansible, "made"), saved(ansible, "other")
+    assert_predicted(saved(ansible, "preview")["changes"], made["changes"])
+    settled = ansible.cloud.assert_settled(**after)
+    assert made["facts"] == {key: settled[key] for key in made["facts"]}
+    assert (other["facts"]["vpc"]["id"], other["facts"]["load_balancer"]["type"]) == (None, "classic")
+    assert "demo" not in str(other)
+
+
+def test_a_failed_step_leaves_whole_facts_and_bad_input_leaves_none(ansible):
+    facts = ansible.cloud.run(zone_count=1)
+    ansible.cloud.faults.refuse("CreateTags", "UnauthorizedOperation", when=lambda call: "subnet-" in call.body)
+    result = ansible.tasks(
+        [
+            {"block": [include(cluster_name="demo", cluster_tags={"a": 1}, **SMALL)], "rescue": [save("failed")]},
+            {"block": [include(cluster_name="demo", cluster_tags={"v": 1.30})], "rescue": [save("refused")]},
+        ]
+    )
+    failed = saved(ansible, "failed")
+    assert [change["kind"] for change in failed["changes"]] == ["internet_gateway", "vpc"]
+    assert (failed["facts"]["ready"], failed["facts"]["nat_gateway_ips"]) == (False, facts["nat_gateway_ips"])
+    assert group_id(failed["facts"], "node") == group_id(facts, "node")
+    assert saved(ansible, "refused") == {"facts": {}, "changes": []}
+    assert "Put the value in quotes" in result.text
+
+
+def test_remote_hosts_that_share_a_cluster_build_it_once(ansible):
+    theirs = others.network(ansible.cloud)
+    # The hosts' own connection and Python must never be used.
+    remote = {
+        "ansible_connection": "ssh",
+        "ansible_ssh_executable": "/bin/false",
+        "ansible_python_interpreter": "/nowhere",
+        "ansible_become": True,
+    }
+    inventory = ansible.write("hosts.yml", {"all": {"vars": remote, "hosts": dict.fromkeys(["one", "two", "three"])}})
+    check = {"assert": {"that": ["cluster_facts.ready", "cluster_changes | length > 0"]}}
+    result = ansible.tasks(
+        [include(cluster_name="demo", cluster_subnets=theirs.options["subnets"]), check],
+        "-i",
+        inventory,
+        play={"hosts": "all"},
+    )
+    assert result.writes.count("CreateLoadBalancer") == 1
+    assert result.text.count(f"NAT IPs: {theirs.ip}") == 3
+
+
+def test_module_defaults_and_environment_reach_the_role(ansible):
+    play = {
+        "module_defaults": {"group/underlay.cloud.aws": {"region": "us-east-2"}},
+        "environment": {"AWS_ACCESS_KEY_ID": "AKIAFROMTHEPLAY", "AWS_SECRET_ACCESS_KEY": "demo"},
+    }
+    result = ansible.tasks([include(cluster_name="demo", cluster_preview="yes")], play=play)
+    assert {(call.region, call.access_key) for call in result.calls} == {("us-east-2", "AKIAFROMTHEPLAY")}
+    assert "demo in us-east-2: not ready" in result.text
+
+
+def test_text_from_the_cloud_is_never_a_template(ansible):
+    theirs = others.network(ansible.cloud)
+    ansible.cloud.ec2.create_tags(Resources=theirs.public, Tags=[{"Key": "Name", "Value": "{{ 6 * 7 }}"}])
+    variables = {"cluster_name": "demo", "cluster_subnets": theirs.options["subnets"], "cluster_preview": True}
+    ansible.tasks([include(**variables), save("facts")])
+    assert saved(ansible, "facts")["facts"]["subnets"][0]["name"] == "{{ 6 * 7 }}"
