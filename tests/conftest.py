@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 
 import botocore.client
@@ -18,6 +19,9 @@ from tests.support.playbook import Ansible
 
 @pytest.fixture(scope="session")
 def emulator():
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000)
     # Each run opens a session of its own, and would parse EC2's model and build its methods again.
     creator, methods = botocore.client.ClientCreator, {}
     build = creator._create_methods

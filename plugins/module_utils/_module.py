@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 
 from ansible.module_utils.basic import AnsibleModule
@@ -11,6 +12,10 @@ from ._engine.errors import Failure, explain
 from ._engine.plan import Json
 from ._engine.reconcile import Outcome
 from ._tidy import tidy
+
+# A module imports this first. Importing an SDK and parsing its models makes half a million objects and no garbage,
+# which the collector would otherwise go through again and again, and once more at exit.
+gc.set_threshold(1_000_000)
 
 
 class _TidyModule(AnsibleModule):
@@ -37,6 +42,7 @@ def run_module(options: Json, run: Callable[[Json, bool], Outcome]) -> None:
     result = outcome.result
     if module._diff and result.get("changes"):
         result["diff"] = {"prepared": render.diff(result["changes"])}
+    gc.freeze()
     if outcome.errors:
         module.fail_json(msg="\n".join(outcome.errors), **result)
     module.exit_json(**result)

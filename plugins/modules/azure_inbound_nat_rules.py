@@ -113,12 +113,12 @@ conditions:
   type: dict
 """
 
+from ..module_utils import _module
 from ..module_utils._azure import run
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(run.OPTIONS, run.run)
+    _module.run_module(run.OPTIONS, run.run)
 
 
 if __name__ == "__main__":

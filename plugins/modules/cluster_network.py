@@ -154,13 +154,13 @@ cluster_key:
   type: str
 """
 
+from ..module_utils import _module
 from ..module_utils._aws import options, run
 from ..module_utils._aws.kinds import registry
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(options.NETWORK | options.WRITES | options.APPROVAL, run.network(registry.ALL))
+    _module.run_module(options.NETWORK | options.WRITES | options.APPROVAL, run.network(registry.ALL))
 
 
 if __name__ == "__main__":

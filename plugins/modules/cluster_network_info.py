@@ -112,12 +112,12 @@ conditions:
   type: dict
 """
 
+from ..module_utils import _module
 from ..module_utils._aws import options, run
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(options.CLUSTER | options.SUBNETS | options.SECURITY_GROUPS | options.LOAD_BALANCERS, run.info)
+    _module.run_module(options.CLUSTER | options.SUBNETS | options.SECURITY_GROUPS | options.LOAD_BALANCERS, run.info)
 
 
 if __name__ == "__main__":

@@ -85,12 +85,12 @@ conditions:
   type: dict
 """
 
+from ..module_utils import _module
 from ..module_utils._aws import options, run
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(
+    _module.run_module(
         options.CLUSTER | options.WRITES | options.SUBNETS | options.SECURITY_GROUPS | options.LOAD_BALANCERS,
         run.network(["load_balancer"]),
     )

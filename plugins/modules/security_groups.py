@@ -75,12 +75,12 @@ conditions:
   type: dict
 """
 
+from ..module_utils import _module
 from ..module_utils._aws import options, run
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(options.NETWORK | options.WRITES, run.network(["security_groups"]))
+    _module.run_module(options.NETWORK | options.WRITES, run.network(["security_groups"]))
 
 
 if __name__ == "__main__":

@@ -74,12 +74,12 @@ conditions:
   type: dict
 """
 
+from ..module_utils import _module
 from ..module_utils._aws import options, run
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(options.CLUSTER | options.WRITES | options.SUBNETS, run.network(["subnets"]))
+    _module.run_module(options.CLUSTER | options.WRITES | options.SUBNETS, run.network(["subnets"]))
 
 
 if __name__ == "__main__":

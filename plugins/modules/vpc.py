@@ -68,12 +68,12 @@ conditions:
   type: dict
 """
 
+from ..module_utils import _module
 from ..module_utils._aws import options, run
-from ..module_utils._module import run_module
 
 
 def main() -> None:
-    run_module(options.CLUSTER | options.WRITES, run.network(["vpc"]))
+    _module.run_module(options.CLUSTER | options.WRITES, run.network(["vpc"]))
 
 
 if __name__ == "__main__":

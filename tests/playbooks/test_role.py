@@ -2,6 +2,10 @@
 
 import json
 
+import yaml
+
+from plugins.module_utils._aws import options
+from tests.emulator.sandbox import ROOT
 from tests.support import others
 from tests.support.cloud import group_id
 from tests.support.modules import assert_predicted
@@ -136,3 +140,15 @@ def test_text_from_the_cloud_is_never_a_template(ansible):
     variables = {"cluster_name": "demo", "cluster_subnets": theirs.options["subnets"], "cluster_preview": True}
     ansible.tasks([include(**variables), save("facts")])
     assert saved(ansible, "facts")["facts"]["subnets"][0]["name"] == "{{ 6 * 7 }}"
+
+
+def test_the_role_plans_and_applies_with_the_same_options_and_all_of_them():
+    def network_options(name):
+        block = yaml.safe_load((ROOT / f"roles/cluster/tasks/{name}.yml").read_text())
+        tasks = [task for outer in block for task in outer.get("block", [])]
+        return next(
+            task["underlay.cloud.cluster_network"] for task in tasks if "underlay.cloud.cluster_network" in task
+        )
+
+    assert network_options("main") == network_options("apply")
+    assert network_options("main").keys() == (options.NETWORK | options.WRITES | options.APPROVAL).keys()

@@ -26,7 +26,7 @@ class Result(dict):
 
 def run_module(name, params, check=False):
     module = importlib.import_module(f"plugins.modules.{name}")
-    with mock.patch.object(module, "run_module") as declared:
+    with mock.patch.object(module._module, "run_module") as declared:
         module.main()
     options, run = declared.call_args.args
     problems = []

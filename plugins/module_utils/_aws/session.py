@@ -53,7 +53,7 @@ def connect(params: Json) -> Connection:
     }
     identity = _identity(params)
     try:
-        session = boto3.Session(region_name=region and region.lower(), **identity)
+        session = boto3.Session(botocore_session=_core_session(), region_name=region and region.lower(), **identity)
         if not session.region_name:
             raise Failure("No AWS region is set. Set cluster_region (region, on a module) or AWS_REGION.")
         if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", session.region_name):
@@ -70,6 +70,14 @@ def connect(params: Json) -> Connection:
         session = _assume(session, params["assume_role_arn"], client_options)
     account = params["assume_role_arn"] or identity.get("aws_access_key_id") or identity["profile_name"]
     return Connection(session, client_options, f"{client_options['endpoint_url']} {account} {session.region_name}")
+
+
+def _core_session() -> Any:
+    core = botocore.session.get_session()
+    loader = core.get_component("data_loader")
+    # To check a service's name, botocore walks some 400 folders, once for each type of model. Their names will do.
+    loader.list_available_services = lambda type_name: os.listdir(loader.BUILTIN_DATA_PATH)
+    return core
 
 
 def _identity(params: Json) -> Json:
@@ -105,6 +113,6 @@ def _assume(source: Any, role_arn: str, client_options: Json) -> Any:
         def load(self) -> Any:
             return botocore.credentials.DeferredRefreshableCredentials(fetcher.fetch_credentials, self.METHOD)
 
-    core = botocore.session.get_session()
+    core = _core_session()
     core.register_component("credential_provider", botocore.credentials.CredentialResolver([Assumed()]))
     return boto3.Session(botocore_session=core, region_name=source.region_name)

@@ -1,7 +1,6 @@
 ---
 _cluster_previews: "{{ _cluster_drift_check | default(false) or ansible_check_mode or cluster_preview | default(false, true) | bool }}"
 _cluster_has_work: "{{ not _cluster_previews | bool and not _cluster_plan.converged | default(true) and _cluster_plan is not failed }}"
-_cluster_applies: "{{ _cluster_has_work | bool and _cluster_leader == inventory_hostname }}"
 
 # An approved plan is checked and applied by one task, so that it cannot change in between.
 _cluster_steps: >-
@@ -32,5 +31,3 @@ _cluster_fact_names:
   - secondary_load_balancer
   - control_plane_endpoint
   - conditions
-# A check_mode keyword around the role leaves ansible_check_mode false, and shows only in the modules' results.
-_cluster_planned_only: "{{ _cluster_previews | bool or not _cluster_final_result.applied | default(true) }}"
