@@ -2,9 +2,10 @@
 - name: Check cluster networks for drift
   hosts: "{{ cluster_hosts | default('localhost', true) }}"
   gather_facts: false
+  vars:
+    _cluster_drift_check: true
   roles:
     - role: underlay.cloud.cluster
-      _cluster_drift_check: true
   tasks:
     - name: Fail where the network differs from its variables
       vars:

@@ -49,8 +49,8 @@ options:
     default: 600
 requirements:
   - python >= 3.10
-  - boto3 >= 1.34
-  - botocore >= 1.34
+  - boto3 >= 1.34.27
+  - botocore >= 1.34.27
 notes:
   - C(module_defaults) for C(group/aws) do not reach this module. Use C(group/underlay.cloud.aws).
   - This module has been tested on an emulator, and has never run on real AWS.

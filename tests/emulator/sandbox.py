@@ -40,6 +40,8 @@ def environment(url, home):
         **{name: os.environ[name] for name in KEPT if name in os.environ},
         **aws_environment(url),
         "LC_ALL": "C.UTF-8",
+        # ansible-core 2.19 prints this at every start.
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",
         "HOME": str(home),
         "ANSIBLE_CONFIG": str(config),
         "ANSIBLE_COLLECTIONS_PATH": str(Path(home, "collections")),

@@ -40,13 +40,12 @@ def test_preview_build_rerun_drift_and_remove(ansible):
     built = ansible.cluster(cluster_report=str(ansible.home / "report.md"))
     facts = cloud.assert_settled()
     assert f"NAT IPs: {', '.join(facts['nat_gateway_ips'])}" in built.text
-    assert "Changes made: 43 create, 0 update, 0 delete" in built.text
-    assert "Changes planned: 43 create" in preview.text
+    assert "Changes made: 41 create, 0 update, 0 delete" in built.text
+    assert "Changes planned: 41 create" in preview.text
     assert "WARNING" not in built.output
     assert "```mermaid" in (ansible.home / "report.md").read_text()
-    again = ansible.cluster(
-        "-vvvv", cluster_access_key="AKIAOTHER", cluster_secret_key=ansible.env["AWS_SECRET_ACCESS_KEY"]
-    )
+    keys = {"cluster_access_key": "AKIAOTHER", "cluster_secret_key": ansible.env["AWS_SECRET_ACCESS_KEY"]}
+    again = ansible.cluster("-vvvv", "-e", f"@{ansible.write('keys.yml', keys)}")
     assert (again.writes, again.changed, len(again.calls)) == ([], 0, 16)
     assert ansible.playbook("underlay.cloud.drift", cluster_name="demo").changed == 0
     NETWORK_DRIFTS["rule added"](cloud, facts)
@@ -127,11 +126,13 @@ def test_remote_hosts_that_share_a_cluster_build_it_once(ansible):
 def test_module_defaults_and_environment_reach_the_role(ansible):
     play = {
         "module_defaults": {"group/underlay.cloud.aws": {"region": "us-east-2"}},
-        "environment": {"AWS_ACCESS_KEY_ID": "AKIAFROMTHEPLAY", "AWS_SECRET_ACCESS_KEY": "demo"},
+        "environment": {"AWS_ACCESS_KEY_ID": "AKIAFROMTHEPLAY00000", "AWS_SECRET_ACCESS_KEY": "demo"},
     }
-    result = ansible.tasks([include(cluster_name="demo", cluster_preview="yes")], play=play)
-    assert {(call.region, call.access_key) for call in result.calls} == {("us-east-2", "AKIAFROMTHEPLAY")}
-    assert "demo in us-east-2: not ready" in result.text
+    result = ansible.tasks([include(cluster_name="demo", **SMALL)], play=play)
+    assert {(call.region, call.access_key) for call in result.calls} == {("us-east-2", "AKIAFROMTHEPLAY00000")}
+    assert "demo in us-east-2: ready" in result.text
+    outranked = [include(cluster_name="demo", cluster_preview="yes", cluster_region="us-west-2")]
+    assert {call.region for call in ansible.tasks(outranked, play=play).calls} == {"us-west-2"}
 
 
 def test_text_from_the_cloud_is_never_a_template(ansible):
@@ -142,13 +143,15 @@ def test_text_from_the_cloud_is_never_a_template(ansible):
     assert saved(ansible, "facts")["facts"]["subnets"][0]["name"] == "{{ 6 * 7 }}"
 
 
-def test_the_role_plans_and_applies_with_the_same_options_and_all_of_them():
-    def network_options(name):
-        block = yaml.safe_load((ROOT / f"roles/cluster/tasks/{name}.yml").read_text())
-        tasks = [task for outer in block for task in outer.get("block", [])]
-        return next(
-            task["underlay.cloud.cluster_network"] for task in tasks if "underlay.cloud.cluster_network" in task
-        )
+def test_the_role_passes_every_option_on():
+    variables = yaml.safe_load((ROOT / "roles/cluster/vars/main.yml").read_text())
+    passed = {name for group in variables.values() if isinstance(group, dict) for name in group}
+    assert passed | {"cluster_name"} == (options.NETWORK | options.WRITES | options.APPROVAL).keys()
 
-    assert network_options("main") == network_options("apply")
-    assert network_options("main").keys() == (options.NETWORK | options.WRITES | options.APPROVAL).keys()
+
+def test_hosts_that_share_a_cluster_fail_together(ansible):
+    ansible.cloud.faults.refuse("CreateVpc", "UnauthorizedOperation")
+    result = ansible.tasks([include(cluster_name="demo")], "-i", "one,two", play={"hosts": "all"}, fails=True)
+    assert result.writes == ["CreateVpc"]
+    assert "one could not reconcile the network that this host shares with it" in result.text
+    assert result.text.count("failed=1") == 2

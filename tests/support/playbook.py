@@ -1,6 +1,7 @@
-"""Runs ansible-playbook as a user would."""
+"""Runs ansible-playbook as a user would. ANSIBLE_BIN names the folder of another ansible-core to try."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -35,7 +36,7 @@ class Play:
 class Ansible:
     def __init__(self, cloud, home):
         self.cloud, self.home = cloud, home
-        self.bin = Path(sys.executable).parent
+        self.bin = Path(os.environ.get("ANSIBLE_BIN") or Path(sys.executable).parent)
         self.env = sandbox.environment(cloud.emulator.url, home)
         self.env["PATH"] = f"{self.bin}:{self.env['PATH']}"
 

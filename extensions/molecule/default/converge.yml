@@ -4,7 +4,7 @@
   gather_facts: false
   pre_tasks:
     - name: Stay away from real accounts
-      ansible.builtin.import_tasks: loopback.yml
+      ansible.builtin.import_tasks: tasks/loopback.yml
   roles:
     - role: underlay.cloud.cluster
       cluster_name: molecule

@@ -6,7 +6,7 @@
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   tasks:
     - name: Stay away from real accounts
-      ansible.builtin.import_tasks: loopback.yml
+      ansible.builtin.import_tasks: tasks/loopback.yml
 
     - name: Look the network up
       underlay.cloud.cluster_network_info:

@@ -22,7 +22,7 @@ except ImportError:
     HAS_BOTO3 = False
 
 # The first that takes a client token on CreateRouteTable.
-OLDEST_BOTOCORE = (1, 34)
+OLDEST_BOTOCORE = (1, 34, 27)
 
 
 def _environment(*names: str) -> str | None:
@@ -41,8 +41,8 @@ class Connection(NamedTuple):
 def connect(params: Json) -> Connection:
     if not HAS_BOTO3:
         raise Failure(missing_required_lib("boto3"))
-    if tuple(map(int, botocore.__version__.split(".")[:2])) < OLDEST_BOTOCORE:
-        raise Failure(f"Wanted botocore 1.34 or later, found {botocore.__version__}. Upgrade boto3.")
+    if tuple(map(int, botocore.__version__.split(".")[:3])) < OLDEST_BOTOCORE:
+        raise Failure(f"Wanted botocore 1.34.27 or later, found {botocore.__version__}. Upgrade boto3.")
     # botocore takes an empty AWS_PROFILE for the name of a profile.
     for name in [name for name, value in os.environ.items() if name.startswith("AWS_") and not value.strip()]:
         del os.environ[name]

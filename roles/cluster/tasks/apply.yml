@@ -19,90 +19,63 @@
   block:
     # These create and update only, and do not wait, so that NAT gateways come up while the rest is built.
     - name: Build the VPC
-      underlay.cloud.vpc:
-        <<:
-          - &quickly {wait: false, prune: false}
-          - &cluster
-            cluster_name: "{{ cluster_name }}"
-            state: "{{ cluster_state }}"
-            tags: "{{ cluster_tags }}"
-            tag_prefix: "{{ cluster_tag_prefix }}"
-            vpc: "{{ cluster_vpc }}"
-            allow: "{{ ['lose_egress_ip', 'change_endpoint'] if _cluster_drift_check | default(false) else cluster_allow }}"
-            region: "{{ cluster_region | default(omit, true) }}"
-            profile: "{{ cluster_profile | default(omit, true) }}"
-            access_key: "{{ cluster_access_key | default(omit, true) }}"
-            secret_key: "{{ cluster_secret_key | default(omit, true) }}"
-            session_token: "{{ cluster_session_token | default(omit, true) }}"
-            endpoint_url: "{{ cluster_endpoint_url | default(omit, true) }}"
-            validate_certs: "{{ cluster_validate_certs | default(omit) }}"
-            aws_ca_bundle: "{{ cluster_aws_ca_bundle | default(omit, true) }}"
-            assume_role_arn: "{{ cluster_assume_role_arn | default(omit, true) }}"
-            wait_timeout: "{{ cluster_wait_timeout | default(omit) }}"
+      underlay.cloud.vpc: &quickly
+        cluster_name: "{{ cluster_name }}"
+        wait: false
+        prune: false
+      module_defaults:
+        underlay.cloud.vpc: "{{ _cluster_options }}"
       register: _cluster_vpc_result
       when: "'vpc' in _cluster_steps"
 
     - name: Build the subnets
-      underlay.cloud.subnets:
-        <<:
-          - *quickly
-          - *cluster
-          - &subnets
-            zone_count: "{{ cluster_zone_count if cluster_zone_count | default('', true) | trim or cluster_zone_count == 0 else 3 }}"
-            zones: "{{ cluster_zones }}"
-            subnets: "{{ cluster_subnets }}"
+      underlay.cloud.subnets: *quickly
+      module_defaults:
+        underlay.cloud.subnets: "{{ _cluster_options | combine(_cluster_subnet_options) }}"
       register: _cluster_subnets_result
       when: "'subnets' in _cluster_steps"
 
     - name: Start the NAT gateways
-      underlay.cloud.nat_gateways:
-        <<:
-          - *quickly
-          - *cluster
-          - *subnets
-          - &egress
-            nat: "{{ cluster_nat or {'mode': 'per_zone'} }}"
-            routes: "{{ cluster_routes }}"
+      underlay.cloud.nat_gateways: *quickly
+      module_defaults:
+        underlay.cloud.nat_gateways: "{{ _cluster_options | combine(_cluster_subnet_options, _cluster_egress_options) }}"
       register: _cluster_nat_result
       when: "'nat_gateways' in _cluster_steps"
 
     - name: Build the security groups
-      underlay.cloud.security_groups:
-        <<:
-          - *quickly
-          - *cluster
-          - *subnets
-          - *egress
-          - &api
-            security_groups: "{{ cluster_security_groups }}"
-            load_balancer: "{{ cluster_load_balancer }}"
-            secondary_load_balancer: "{{ cluster_secondary_load_balancer }}"
+      underlay.cloud.security_groups: *quickly
+      module_defaults:
+        underlay.cloud.security_groups: "{{ _cluster_options | combine(_cluster_subnet_options, _cluster_egress_options, _cluster_api_options) }}"
       register: _cluster_groups_result
       when: "'security_groups' in _cluster_steps"
 
     - name: Build the route tables
-      underlay.cloud.route_tables:
-        <<: [*quickly, *cluster, *subnets, *egress]
+      underlay.cloud.route_tables: *quickly
+      module_defaults:
+        underlay.cloud.route_tables: "{{ _cluster_options | combine(_cluster_subnet_options, _cluster_egress_options) }}"
       register: _cluster_routes_result
       when: "'route_tables' in _cluster_steps"
 
     - name: Build the load balancers
-      underlay.cloud.load_balancer:
-        <<: [*quickly, *cluster, *subnets, *api]
+      underlay.cloud.load_balancer: *quickly
+      module_defaults:
+        underlay.cloud.load_balancer: "{{ _cluster_options | combine(_cluster_subnet_options, _cluster_api_options) }}"
       register: _cluster_balancer_result
       when: "'load_balancer' in _cluster_steps"
 
     - name: Wait, finish, and remove what is not wanted
-      underlay.cloud.cluster_network: &network
-        <<: [*cluster, *subnets, *egress, *api]
-        wait: "{{ cluster_wait }}"
-        prune: "{{ cluster_prune }}"
-        approved_plan: "{{ cluster_approved_plan }}"
+      underlay.cloud.cluster_network:
+        cluster_name: "{{ cluster_name }}"
+      module_defaults:
+        underlay.cloud.cluster_network: "{{ _cluster_network_options }}"
       register: _cluster_final_result
 
   always:
     - name: Read the facts after a failure
-      underlay.cloud.cluster_network: *network
+      underlay.cloud.cluster_network:
+        cluster_name: "{{ cluster_name }}"
+      module_defaults:
+        underlay.cloud.cluster_network: "{{ _cluster_network_options }}"
       check_mode: true
       register: _cluster_reread
       changed_when: false
