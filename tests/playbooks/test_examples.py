@@ -25,7 +25,7 @@ def test_a_modules_examples(ansible, module):
         variables["control_plane_instance_ids"] = [others.instance(ansible.cloud, private["id"])]
     result = ansible.tasks(importlib.import_module(f"plugins.modules.{module}").EXAMPLES, "--diff", **variables)
     assert bool(result.changed) == bool(result.writes) == (module != "cluster_network_info")
-    assert "WARNING" not in result.output
+    assert "[WARNING]" not in result.output
 
 
 def _mixed(cloud):

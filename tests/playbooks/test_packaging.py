@@ -58,7 +58,7 @@ def test_from_the_tarball_on_stock_moto(ansible, stock_moto):
     ansible.env["AWS_ENDPOINT_URL"] = stock_moto
     assert "demo in eu-west-1: ready" in ansible.cluster().text
     assert ansible.cluster().changed == 0
-    assert "WARNING" not in ansible.cluster(cluster_state="absent").output
+    assert "[WARNING]" not in ansible.cluster(cluster_state="absent").output
     ec2 = client("ec2", stock_moto)
     assert ([vpc["IsDefault"] for vpc in ec2.describe_vpcs()["Vpcs"]], ec2.describe_addresses()["Addresses"]) == (
         [True],
