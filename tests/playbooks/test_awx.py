@@ -47,6 +47,7 @@ def test_a_workflow_previews_approves_and_applies_with_survey_answers(ansible):
     preview = job(ansible, project, "playbooks/cluster.yml", answers, "--check")
     assert list(preview) == ["underlay_my_shop"]
     # A workflow's later nodes get the artifacts, and the survey answers outrank what a playbook sets.
+    job(ansible, project, "examples/awx/apply_approved.yml", {**answers, **preview}, fails=True)
     del answers["cluster_approved_plan"]
     job(
         ansible,

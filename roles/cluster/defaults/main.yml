@@ -1,5 +1,5 @@
 ---
-# An empty value takes the module's default. README.md, beside this folder, shows those.
+# An empty value takes the module's default. docs/variables.md shows those.
 cluster_state: present
 cluster_tags: {}
 cluster_vpc: {}

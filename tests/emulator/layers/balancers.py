@@ -70,6 +70,9 @@ class Classic(Layer):
         call.params["Tags"] = tags
         balancer = call.elb.load_balancers[call.params["LoadBalancerName"]]
         balancer.tags.update({tag["Key"]: tag.get("Value", "") for tag in tags})
+        # It starts with AWS's default health check, where moto has none.
+        target = f"TCP:{call.params['Listeners'][0]['InstancePort']}"
+        call.elb.configure_health_check(balancer.name, 5, 10, 2, 30, target)
         # A new load balancer never gets an old one's DNS name.
         balancer.dns_name = f"{balancer.name}-{next(serial)}.{call.region}.elb.amazonaws.com"
         return {"DNSName": balancer.dns_name}
