@@ -61,6 +61,8 @@ class Rules(Layer):
 
     def revoke_security_group_ingress(self, call, forward):
         """A rule is matched without regard to its description."""
+        if call.params.get("SecurityGroupRuleIds"):
+            return forward()
         rules, present = set(_canonical(call.params.get("IpPermissions", []))), list(_present(call))
         if not rules <= set(present):
             raise Refused("InvalidPermission.NotFound")
