@@ -76,6 +76,16 @@ class Rules(Layer):
         call.handler.authorize_security_group_ingress()
         return {"Return": True}
 
+    def describe_security_group_rules(self, call, forward):
+        """moto leaves out the description of a rule whose source is a group, and Terraform would rewrite it."""
+        reply = forward()
+        for item in reply["SecurityGroupRules"]:
+            held = call.ec2.get_security_group_from_id(item["GroupId"]).ingress_rules
+            source = next((rule.source_group for rule in held if rule.id == item["SecurityGroupRuleId"]), {})
+            if source.get("Description"):
+                item["Description"] = source["Description"]
+        return reply
+
     def describe_security_groups(self, call, forward):
         reply = forward()
         for permission in (p for group in reply["SecurityGroups"] for p in group.get("IpPermissions", [])):
