@@ -61,7 +61,6 @@ class Settings:
     token_outlives_resource: bool = True  # (U)
     duplicate_rule_fails_batch: bool = True  # (U)
     classic_tag_limit: int = 50  # (U)
-    elb_throttle_code: str = "Throttling"  # (U)
 
 
 class Emulator:

@@ -95,7 +95,7 @@ class Throttling(Layer):
                 if taken[key][0] > size and call.service == "ec2":
                     raise Refused("RequestLimitExceeded", "Request limit exceeded.", 503)
                 if taken[key][0] > size:
-                    raise Refused(self.settings.elb_throttle_code, "Rate exceeded")
+                    raise Refused("Throttling", "Rate exceeded")
             self.spent.update(taken)
         return forward()
 
