@@ -70,6 +70,14 @@ def test_a_participant_in_a_shared_vpc_writes_nothing_to_the_owners_network(clou
     assert cloud.contents() == before
 
 
+def test_gateways_that_a_participant_cannot_see_are_named(cloud):
+    theirs = others.network(cloud)
+    cloud.settings.hide_nat_gateways = True
+    facts = cloud.converge(**theirs.options)
+    assert (facts["nat_gateway_ips"], facts["conditions"]["NatGatewaysReady"]["reason"]) == ([], "Hidden")
+    assert f"{theirs.nat}, which this account cannot see" in facts.warnings
+
+
 def test_each_cluster_takes_its_own_tag_off_and_a_full_subnet_names_the_limit(cloud):
     theirs = others.network(cloud)
     for name in ("demo", "demo-2"):

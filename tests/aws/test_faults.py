@@ -93,6 +93,16 @@ def test_what_reads_cannot_see_yet_is_ridden_out(cloud):
     assert (result["ready"], len(result["subnets"])) == (True, 2)
 
 
+@pytest.mark.parametrize(
+    ("action", "code"),
+    [("DescribeVpcAttribute", "InvalidVpcID.NotFound"), ("DescribeLoadBalancerAttributes", "LoadBalancerNotFound")],
+)
+def test_a_read_that_lags_behind_the_listing_is_ridden_out(cloud, action, code):
+    cloud.faults.refuse(action, code, times=3)
+    result = cloud.converge(**SMALL)
+    assert (result["ready"], [call.error for call in result.calls].count(code)) == (True, 3)
+
+
 def test_a_create_is_not_reported_done_until_reads_show_it(cloud):
     cloud.run("vpc")
     cloud.settings.invisible_seconds = 100

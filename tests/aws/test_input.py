@@ -160,3 +160,13 @@ def test_amazon_aws_variable_names_work_and_empty_ones_do_no_harm(cloud, monkeyp
         monkeypatch.setenv(old, "")
     monkeypatch.setenv("AWS_PROFILE", "")
     assert {call.access_key for call in cloud.run(check=True).calls} == {sandbox.ACCESS_KEY}
+
+
+def test_a_route_to_a_deleted_peering_connection_is_refused(cloud):
+    first, second = (cloud.ec2.create_vpc(CidrBlock=f"10.{n}.0.0/16")["Vpc"]["VpcId"] for n in (8, 9))
+    made = cloud.ec2.create_vpc_peering_connection(VpcId=first, PeerVpcId=second)
+    target = made["VpcPeeringConnection"]["VpcPeeringConnectionId"]
+    cloud.ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=target)
+    assert f"'{target}', named in the routes" in cloud.refused(
+        routes=[{"destination": "10.8.0.0/16", "target": target}]
+    )

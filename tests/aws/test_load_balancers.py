@@ -146,3 +146,14 @@ def test_members_and_their_load_balancer_must_exist(cloud):
 def test_two_clusters_whose_generated_names_collide_are_kept_apart(cloud):
     cloud.run(cluster_name="prod.eu", **SMALL)
     assert "'prod-eu-apiserver' is taken" in cloud.refused(cluster_name="prod-eu", **SMALL)
+
+
+def test_an_nlb_awaits_a_starting_instance_and_refuses_a_stopped_one(cloud):
+    private = subnet_ids(cloud.run(**SMALL, **NLB), False)[0]
+    starting, stopped = (others.instance(cloud, private) for _ in range(2))
+    cloud.faults.refuse("RegisterTargets", "InvalidTarget", times=3)
+    assert cloud.converge("load_balancer_member", name="demo-apiserver", instances=[starting])["members"] == [starting]
+    cloud.ec2.stop_instances(InstanceIds=[stopped])
+    assert f"'{stopped}' is stopped" in cloud.refused(
+        "load_balancer_member", name="demo-apiserver", instances=[stopped]
+    )

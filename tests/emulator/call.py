@@ -77,6 +77,8 @@ class Call:
             actions.add(f"{prefix}:AddTags")
         if self.action == "CreateLoadBalancer":  # ELB makes its service role with the account's first one.
             actions.add("iam:CreateServiceLinkedRole")
+        if (self.service, self.action) == ("elbv2", "CreateLoadBalancer"):  # Source: aws-load-balancer-controller#3917.
+            actions.add("ec2:GetSecurityGroupsForVpc")
         return actions
 
     @property

@@ -58,6 +58,8 @@ class Settings:
     policy: frozenset | None = None
     # Failure codes for the next NAT gateways.
     nat_failures: list = field(default_factory=list)
+    # As for a participant in a shared VPC.
+    hide_nat_gateways: bool = False
     token_outlives_resource: bool = True  # (U)
     duplicate_rule_fails_batch: bool = True  # (U)
     classic_tag_limit: int = 50  # (U)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from .._engine.apply import THREADS
 from .._engine.deadline import Deadline, Watch
@@ -17,6 +17,8 @@ from .session import HAS_BOTO3, connect
 if HAS_BOTO3:
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
+
+T = TypeVar("T")
 
 # Throttling is retried until the deadline; any other fault, this many times.
 ATTEMPTS = 5
@@ -57,6 +59,18 @@ class Aws:
             return []
         parameter = "Filter" if operation == "describe_nat_gateways" else "Filters"
         return self.listing("ec2", operation, key, **({parameter: spec} if spec else {}))
+
+    def patiently(self, attempt: Callable[[], T]) -> T:
+        """Try again for as long as AWS says "not yet"."""
+        answer = ""
+        for _waited in self.deadline.attempts():
+            try:
+                return attempt()
+            except AwsError as error:
+                if not error.not_yet:
+                    raise
+                answer = error.answer
+        raise self.deadline.timeout(f"AWS to accept the call ({answer})")
 
     def watch(self, key: str, fetch: Callable[[], list[Json]]) -> Watch[list[Json]]:
         with self._lock:

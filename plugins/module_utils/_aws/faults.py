@@ -46,6 +46,8 @@ _NOT_YET = {
     "AttachLoadBalancerToSubnets": {"InvalidConfigurationRequest"},
     "SetSubnets": {"InvalidConfigurationRequest", "ResourceInUse"},
     "CreateListener": {"TargetGroupAssociationLimit"},
+    # The instance is still starting.
+    "RegisterTargets": {"InvalidTarget"},
 }
 # What a repeat gets when the first attempt took effect and its reply was lost.
 _DONE_ALREADY = {

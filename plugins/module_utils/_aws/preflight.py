@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._engine.errors import Failure
-from .._engine.plan import Change
+from .._engine.plan import Change, Json
 from .client import Aws
 from .faults import DENIED, AwsError
 
@@ -28,11 +28,16 @@ def check_ids(aws: Aws, named: Collection[str], changes: Collection[Change]) -> 
         if lookup := _LOOKUPS.get(str(id_).partition("-")[0]):
             operation, key, name = lookup
             found = aws.find(operation, key, {name: [str(id_)]})
-            if all(item.get("State") in ("deleted", "deleting", "failed") for item in found):
+            if all(map(_dead, found)):
                 hint = " For another account's group, write account/id." if name == "group-id" else ""
                 raise Failure(
                     f"{id_!r}, named in the routes or rules, does not exist in {aws.region}. Check the id.{hint}"
                 )
+
+
+def _dead(item: Json) -> bool:
+    state = item["Status"]["Code"] if "VpcPeeringConnectionId" in item else item.get("State")
+    return state in ("deleted", "deleting", "failed", "rejected", "expired")
 
 
 def address_shortage(aws: Aws, changes: Collection[Change]) -> list[str]:

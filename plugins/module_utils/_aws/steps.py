@@ -19,17 +19,12 @@ LOOK_SECONDS = 30
 
 def write(aws: Aws, service: str, operation: str, params: Json) -> Json:
     """Make one write, again while AWS says "not yet". The reply is empty if it had been done already."""
-    answer = ""
-    for _waited in aws.deadline.attempts():
-        try:
-            return aws.call(service, operation, **params)
-        except AwsError as error:
-            if error.done_already:
-                return {}
-            if not error.not_yet:
-                raise
-            answer = error.answer
-    raise aws.deadline.timeout(f"AWS to accept the call ({answer})")
+    try:
+        return aws.patiently(lambda: aws.call(service, operation, **params))
+    except AwsError as error:
+        if error.done_already:
+            return {}
+        raise
 
 
 def call(service: str, operation: str, **params: Any) -> Step:

@@ -67,7 +67,7 @@ class NatGateways(Layer):
         return {"NatGatewayId": gateway.id}
 
     def describe_nat_gateways(self, call, forward):
-        reply = forward()
+        reply = {"NatGateways": []} if self.settings.hide_nat_gateways and call.by_product else forward()
         for item in reply["NatGateways"]:
             self._correct(item)
         return reply

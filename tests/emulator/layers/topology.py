@@ -121,16 +121,26 @@ class Subnets(Layer):
     def __init__(self, emulator):
         super().__init__(emulator)
         self.dns64 = {}
+        # Subnets whose IPv6 block is not usable yet. Source: the API model, and terraform-provider-aws#24681.
+        self.associating = set()
 
     def create_subnet(self, call, forward):
         if not 16 <= ipaddress.ip_network(call.params["CidrBlock"]).prefixlen <= 28:
             raise Refused("InvalidSubnet.Range")
         self._check_ipv6(call, call.params["VpcId"])
-        return forward()
+        reply = forward()
+        self._start_associating(call, reply["Subnet"]["SubnetId"])
+        return reply
 
     def associate_subnet_cidr_block(self, call, forward):
         self._check_ipv6(call, call.ec2.get_subnet(call.params["SubnetId"]).vpc_id)
+        self._start_associating(call, call.params["SubnetId"])
         return forward()
+
+    def _start_associating(self, call, subnet_id):
+        if call.params.get("Ipv6CidrBlock") and call.by_product:
+            self.associating.add(subnet_id)
+            self.later(call, 1, lambda: self.associating.discard(subnet_id))
 
     def _check_ipv6(self, call, vpc_id):
         if not (block := call.params.get("Ipv6CidrBlock")):
@@ -143,6 +153,10 @@ class Subnets(Layer):
             raise Refused("InvalidSubnet.Conflict")
 
     def modify_subnet_attribute(self, call, forward):
+        if call.params["SubnetId"] in self.associating and {"AssignIpv6AddressOnCreation", "EnableDns64"} & {
+            *call.params
+        }:
+            raise Refused("InvalidParameterValue", "The subnet has no IPv6 CIDR block associated")
         if "EnableDns64" in call.params:
             self.dns64[call.params["SubnetId"]] = call.params["EnableDns64"]["Value"]
         return forward()
@@ -151,4 +165,6 @@ class Subnets(Layer):
         reply = forward()
         for subnet in reply["Subnets"]:
             subnet["EnableDns64"] = self.dns64.get(subnet["SubnetId"], False)
+            if subnet["SubnetId"] in self.associating:
+                subnet["Ipv6CidrBlockAssociationSet"][0]["Ipv6CidrBlockState"] = {"State": "associating"}
         return reply

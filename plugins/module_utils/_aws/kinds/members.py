@@ -122,15 +122,15 @@ class Members:
         reservations = self.session.find("describe_instances", "Reservations", {"instance-id": sorted(joining)})
         instances = {i["InstanceId"]: i for reservation in reservations for i in reservation["Instances"]}
         for change in changes:
-            for id_ in change.after["instances"] if change.after else ():
-                if id_ not in instances or instances[id_]["State"]["Name"] in ("shutting-down", "terminated"):
-                    raise Failure(f"instances: {id_!r} does not exist in {self.session.region}. Check the id.")
-                if (
-                    isinstance(change.target, Balancer | TargetGroup)
-                    and instances[id_].get("VpcId") != change.target.vpc_id
-                ):
-                    raise Failure(
-                        f"instances: {id_!r} is in {instances[id_].get('VpcId')}, but {self.name} is in "
-                        f"{change.target.vpc_id}."
-                    )
+            if change.after and isinstance(change.target, Balancer | TargetGroup):
+                for id_ in change.after["instances"]:
+                    self._check_can_join(id_, instances.get(id_), change.target)
         return []
+
+    def _check_can_join(self, id_: str, instance: Json | None, pool: Balancer | TargetGroup) -> None:
+        if not instance or (state := instance["State"]["Name"]) in ("shutting-down", "terminated"):
+            raise Failure(f"instances: {id_!r} does not exist in {self.session.region}. Check the id.")
+        if instance.get("VpcId") != pool.vpc_id:
+            raise Failure(f"instances: {id_!r} is in {instance.get('VpcId')}, but {self.name} is in {pool.vpc_id}.")
+        if isinstance(pool, TargetGroup) and state in ("stopping", "stopped"):
+            raise Failure(f"instances: {id_!r} is {state}, and the NLB {self.name} takes only running ones. Start it.")

@@ -81,7 +81,8 @@ EVERYTHING = frozenset([*_LISTINGS, "zones", "vpc_attributes", "balancers"])
 
 def observe(aws: Aws, spec: Spec, wanted: Collection[str]) -> Snapshot:
     """`wanted` names the fields of the snapshot to fill."""
-    return _Observer(aws, spec, wanted).observe()
+    # What one read lists, the next may not find: it is too new, or has just gone. Starting again settles both.
+    return aws.patiently(lambda: _Observer(aws, spec, wanted).observe())
 
 
 class _Observer:

@@ -39,7 +39,8 @@ def _health_check(check: HealthCheck) -> Json:
     return {
         "HealthCheckProtocol": check.protocol,
         "HealthCheckPort": str(check.port),
-        **({"HealthCheckPath": check.path} if check.path else {}),
+        # These codes are the default, but a group that had a TCP check may have none to fall back on.
+        **({"HealthCheckPath": check.path, "Matcher": {"HttpCode": "200-399"}} if check.path else {}),
         "HealthCheckIntervalSeconds": check.interval,
         "HealthCheckTimeoutSeconds": check.timeout,
         "HealthyThresholdCount": check.healthy_threshold,

@@ -106,6 +106,13 @@ def _routed(site: Site, final: bool) -> list[NatGateway]:
     return [gateway for gateway in site.cloud.nat_gateways if gateway.live and gateway.id in targets]
 
 
+def _hidden(site: Site) -> list[str]:
+    """AWS shows a participant in a shared VPC the owner's routes, but not the owner's gateways."""
+    tables = [site.cloud.table_of(subnet.found) for subnet in site.subnets if subnet.found and not subnet.managed]
+    targets = {route.target for table in tables if table for route in table.routes.values() if not route.blackhole}
+    return sorted({id_ for id_ in targets if id_.startswith("nat-")} - {g.id for g in site.cloud.nat_gateways})
+
+
 def _delete(site: Site, gateway: NatGateway) -> None:
     needs = []
     if gateway.live:
@@ -159,6 +166,14 @@ def _report(site: Site, kept: Iterable[NatGateway], places: placement.Placement)
         site.plan.warnings += [message] if site.writes else []
     elif pending:
         site.report(False, "Pending", f"Pending: {', '.join(pending)}. A later run reports the addresses.")
+    elif hidden := _hidden(site):
+        message = (
+            f"The cluster's traffic leaves through {', '.join(hidden)}, which this account cannot see, as in a shared "
+            "VPC. nat_gateway_ips and the rules that use it lack those addresses. Ask the VPC's owner for them, and "
+            "list them in api_allowed_cidrs if you narrow it."
+        )
+        site.report(True, "Hidden", message)
+        site.plan.warnings.append(message)
     elif listed or places:
         site.report(True, "Available", f"{count(len(listed), 'NAT gateway')}.")
     elif site.spec.nat and site.spec.nat.mode == "none":

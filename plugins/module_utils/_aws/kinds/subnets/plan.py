@@ -11,7 +11,7 @@ from ...._engine.plan import OWN_ID, Edit, Exemption, Json, Ref, Step, Value, ed
 from ... import names
 from ...client import Aws
 from ...observe.network import Subnet, blocks
-from ...steps import Outputs, create, create_tagged, ec2
+from ...steps import Outputs, create, create_tagged, ec2, reading
 from ...tags import INTERNAL_LB, MAX_TAGS, PUBLIC_LB, Tags, count_tags, on_create, retag_ec2
 from ..site import PlannedSubnet, Site, count, known
 from . import layout
@@ -81,8 +81,10 @@ def _attributes(site: Site, subnet: PlannedSubnet) -> dict[str, bool]:
     return wanted
 
 
-def _set(attribute: str, value: bool) -> Step:
-    return ec2("modify_subnet_attribute", SubnetId=OWN_ID, **{attribute: {"Value": value}})
+def _set(attribute: str, value: bool) -> list[Step]:
+    modify = ec2("modify_subnet_attribute", SubnetId=OWN_ID, **{attribute: {"Value": value}})
+    # AWS refuses this one, and DNS64 after it, until the subnet's IPv6 block is associated.
+    return [reading(_await_block, SubnetId=OWN_ID), modify] if attribute == "AssignIpv6AddressOnCreation" else [modify]
 
 
 def _create(site: Site, subnet: PlannedSubnet, own_tags: Tags, block: Value | None) -> None:
@@ -102,8 +104,8 @@ def _create(site: Site, subnet: PlannedSubnet, own_tags: Tags, block: Value | No
     after |= {**{_ATTRIBUTES[key]: True for key in switches}, "tags": tags}
     network = IPv4Network(subnet.cidr)
     needs = [change for cidr, change in site.vpc.new_blocks.items() if network.subnet_of(IPv4Network(cidr))]
-    change = site.plan.create("subnet", subnet.name, after, [make, *(_set(key, True) for key in switches)], needs=needs)
-    subnet.id = Ref(change)
+    steps = [make, *(step for key in switches for step in _set(key, True))]
+    subnet.id = Ref(site.plan.create("subnet", subnet.name, after, steps, needs=needs))
 
 
 def _repair(site: Site, subnet: PlannedSubnet, found: Subnet, own_tags: Tags, block: Value | None) -> None:
@@ -115,16 +117,20 @@ def _repair(site: Site, subnet: PlannedSubnet, found: Subnet, own_tags: Tags, bl
         edits.append(Edit("ipv6_cidr", None, block, [associate]))
     if block or site.writes:
         for key, wanted in _attributes(site, subnet).items():
-            edits += edit(_ATTRIBUTES[key], found.attributes[key], wanted, _set(key, wanted))
+            edits += edit(_ATTRIBUTES[key], found.attributes[key], wanted, *_set(key, wanted))
         retired = [site.spec.tags.key("association"), *([INTERNAL_LB] if subnet.pods else [])]
         edits += site.spec.tags.edits(found.id, found.tags, _tags(site, subnet, own_tags), retired)
     changes = site.plan.update("subnet", subnet.name, found, edits)
     subnet.changes = changes if block else ()
 
 
-def _has_block(aws: Aws, sent: Json) -> Outputs | None:
+def _has_block(aws: Aws, sent: Json, usable: bool = False) -> Outputs | None:
     found = aws.find("describe_subnets", "Subnets", {"subnet-id": [sent["SubnetId"]]})
-    return {} if any(blocks(subnet, "Ipv6") for subnet in found) else None
+    return {} if any(blocks(subnet, "Ipv6", usable) for subnet in found) else None
+
+
+def _await_block(aws: Aws, params: Json) -> Outputs:
+    return aws.deadline.until(f"{params['SubnetId']} to take its IPv6 block", partial(_has_block, aws, params, True))
 
 
 def _tag_borrowed(site: Site, subnet: PlannedSubnet, found: Subnet) -> None:
