@@ -21,6 +21,9 @@ NAT_SECONDS = 10
 
 class Sample(NamedTuple):
     seconds: float
+    # Processor time. The emulator's is apart, as it competes for the same cores.
+    cpu: float
+    emulator_cpu: float
     reads: int
     writes: int
     throttled: int
@@ -28,13 +31,13 @@ class Sample(NamedTuple):
 
 def summarise(samples: list[Sample]) -> dict:
     seconds = [sample.seconds for sample in samples]
-    counts = {name: round(median(getattr(sample, name) for sample in samples)) for name in Sample._fields[1:]}
-    return {
-        "seconds": round(median(seconds), 2),
-        "range": [round(min(seconds), 2), round(max(seconds), 2)],
-        "runs": len(samples),
-        **counts,
-    }
+    medians = {name: round(median(getattr(sample, name) for sample in samples), 2) for name in Sample._fields}
+    return {**medians, "range": [round(min(seconds), 2), round(max(seconds), 2)], "runs": len(samples)}
+
+
+def _clocks() -> tuple[float, float, float]:
+    spent = os.times()
+    return time.perf_counter(), spent.children_user + spent.children_system, spent.user + spent.system
 
 
 class Rig:
@@ -47,7 +50,7 @@ class Rig:
         self.emulator.reset(**{"latency": LATENCY, "nat_seconds": NAT_SECONDS, "linger_seconds": 0, **settings})
 
     def time(self, command: list, **env: str) -> Sample:
-        first, start = len(self.emulator.log), time.perf_counter()
+        first, start = len(self.emulator.log), _clocks()
         done = subprocess.run(
             command,
             env=self.env | env,
@@ -57,12 +60,12 @@ class Rig:
             text=True,
             check=False,
         )
-        seconds, calls = time.perf_counter() - start, self.emulator.log[first:]
+        times, calls = [now - then for now, then in zip(_clocks(), start, strict=True)], self.emulator.log[first:]
         if done.returncode:
             raise SystemExit(f"{command} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
         throttled = sum(call.error in ("RequestLimitExceeded", "Throttling") for call in calls)
         writes = sum(call.writes for call in calls)
-        return Sample(seconds, len(calls) - writes, writes, throttled)
+        return Sample(*times, len(calls) - writes, writes, throttled)
 
     def playbook(self, playbook, variables: dict, *flags: str, **env: str) -> Sample:
         program = Path(sys.executable).with_name("ansible-playbook")
