@@ -8,6 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..module_utils._engine.plan import Json
 
 _PLAIN = r"[^A-Za-z0-9 ./:,-]"
+_LEGEND = (
+    "Borrowed parts have dashed borders. Solid arrows are the way out to the internet, and dotted ones lead from a "
+    "load balancer to the private subnets that it can serve."
+)
 
 
 def _cell(value: object) -> str:
@@ -39,11 +43,7 @@ def to_report(facts: Json) -> str:
         f"- Endpoint: {_cell('{host}:{port}'.format_map(endpoint) if endpoint else 'none')}",
         f"- NAT IPs: {_cell(', '.join(facts['nat_gateway_ips']) or 'none')}",
         "",
-        *(
-            ["```mermaid", *_diagram(facts), "```", "", "Borrowed parts have dashed borders.", ""]
-            if facts["subnets"]
-            else []
-        ),
+        *(["```mermaid", *_diagram(facts), "```", "", _LEGEND, ""] if facts["subnets"] else []),
         *_table(
             "Subnets",
             ["Name", "Id", "Zone", "CIDR", "Visibility", "Ownership"],
