@@ -4,7 +4,7 @@ version: 3
 images:
   base_image:
     # Any base with Python 3.10 or later and dnf will do.
-    name: fedora:42
+    name: almalinux:10
 dependencies:
   python_interpreter:
     package_system: python3
