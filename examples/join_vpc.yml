@@ -11,4 +11,4 @@
         cluster_name: guest
         cluster_vpc:
           id: "{{ vpc_id }}"
-        cluster_subnets: "{{ subnet_ids | split(',') | map('regex_replace', '^', 'id=') | list }}"
+        cluster_subnets: "{{ subnet_ids | split(',') | map('trim') | select | map('regex_replace', '^', 'id=') | list }}"

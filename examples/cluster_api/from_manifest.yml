@@ -4,14 +4,20 @@
   hosts: localhost
   gather_facts: false
   vars:
-    manifest: manifests.yaml
-    options: >-
-      {{ lookup('ansible.builtin.file', manifest) | from_yaml_all | select | selectattr('kind', 'eq', 'AWSCluster')
-         | first | underlay.cloud.from_awscluster }}
+    manifest: "{{ playbook_dir }}/manifests.yaml"
+    found: >-
+      {{ lookup('ansible.builtin.file', manifest | realpath) | from_yaml_all | select
+         | selectattr('kind', 'eq', 'AWSCluster') | list }}
   tasks:
-    - name: Read the manifest
+    - name: Look for the AWSCluster
+      ansible.builtin.assert:
+        that: found | length == 1
+        fail_msg: Wanted one AWSCluster in {{ manifest }}, found {{ found | length }}.
+        quiet: true
+
+    - name: Read it
       ansible.builtin.set_fact:
-        wanted: "{{ options }}"
+        wanted: "{{ found[0] | underlay.cloud.from_awscluster }}"
 
     - name: Build the network
       ansible.builtin.include_role:

@@ -12,7 +12,7 @@
     - name: Write the manifest
       ansible.builtin.copy:
         content: "{{ network | underlay.cloud.to_awscluster | to_nice_yaml(indent=2) }}"
-        dest: "{{ manifest }}"
+        dest: "{{ manifest | realpath }}"
         mode: "0644"
 
     - name: Show the groups for the machine templates

@@ -45,9 +45,9 @@ def _single(value: Any, type_: str, option: Json, problems: list[str], path: str
         try:
             return tidy(check_type_dict(value), option["options"], problems, f"{path}.")
         except TypeError:
-            problems.append(
-                f"{path}: wanted a dictionary with keys among {', '.join(option['options'])}, found {value!r}."
-            )
+            keys = ", ".join(option["options"])
+            hint = " For a value with commas or spaces, write YAML or JSON." if "=" in str(value) else ""
+            problems.append(f"{path}: wanted a dictionary with keys among {keys}, found {value!r}.{hint}")
             return {}
     if "choices" in option:
         spelt = str(value).lower().replace("-", "_")

@@ -26,12 +26,19 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Start from a network without a load balancer
-  underlay.cloud.cluster_network:
+- name: Create the VPC
+  underlay.cloud.vpc:
+    cluster_name: prod
+
+- name: Create the subnets
+  underlay.cloud.subnets:
     cluster_name: prod
     zone_count: 2
-    nat: {mode: single}
-    load_balancer: {type: none}
+
+- name: Create the groups, which admit the load balancer's ports
+  underlay.cloud.security_groups:
+    cluster_name: prod
+    load_balancer: {type: nlb}
 
 - name: Put a network load balancer in front of the API
   underlay.cloud.load_balancer:

@@ -25,12 +25,14 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Start from a network without a load balancer
-  underlay.cloud.cluster_network:
+- name: Create the VPC
+  underlay.cloud.vpc:
+    cluster_name: prod
+
+- name: Create the subnets
+  underlay.cloud.subnets:
     cluster_name: prod
     zone_count: 2
-    nat: {mode: none}
-    load_balancer: {type: none}
 
 - name: Give all zones one gateway
   underlay.cloud.nat_gateways:

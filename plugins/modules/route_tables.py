@@ -24,12 +24,19 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Start from a network without a load balancer
-  underlay.cloud.cluster_network:
+- name: Create the VPC
+  underlay.cloud.vpc:
+    cluster_name: prod
+
+- name: Create the subnets
+  underlay.cloud.subnets:
     cluster_name: prod
     zone_count: 2
+
+- name: Create a NAT gateway
+  underlay.cloud.nat_gateways:
+    cluster_name: prod
     nat: {mode: single}
-    load_balancer: {type: none}
 
 - name: Route the subnets, with S3 through an endpoint
   underlay.cloud.route_tables:

@@ -40,7 +40,14 @@ def test_a_named_load_balancer_that_does_not_exist_is_created_and_managed(cloud)
 
 @pytest.mark.parametrize("change", [{"name": "other"}, {"type": "nlb"}, {"scheme": "internal"}, {"type": "none"}])
 def test_a_new_dns_name_needs_consent(cloud, change):
-    old = cloud.run(**SMALL)["control_plane_endpoint"]
+    built = cloud.run(**SMALL)
+    old = built["control_plane_endpoint"]
+    for unapplied in (
+        cloud.attempt(**SMALL, load_balancer=change),
+        cloud.run(check=True, **SMALL, load_balancer=change, **CONSENT),
+    ):
+        assert (unapplied["control_plane_endpoint"], unapplied["load_balancer"]) == (old, built["load_balancer"])
+        assert not unapplied["ready"]
     message = cloud.refused(**SMALL, load_balancer=change, allow=["lose_egress_ip"])
     assert old["host"] in message
     assert "add change_endpoint to cluster_allow" in message

@@ -98,6 +98,6 @@ def test_a_teardown_that_does_not_wait_is_finished_by_a_later_one(cloud):
     empty = cloud.contents()
     cloud.run(**SMALL)
     first = cloud.run(state="absent", wait=False)
-    assert (first["converged"], first["conditions"]["VpcReady"]["reason"]) == (False, "Deleting")
+    assert (first["converged"], first["conditions"]["VpcReady"]["reason"]) == (False, "Present")
     assert cloud.converge(state="absent")["converged"]
     assert cloud.contents() == empty

@@ -23,9 +23,14 @@ def test_a_modules_examples(ansible, module):
     if module in ("load_balancer_member", "cluster_network_info"):
         private = subnets(ansible.cloud.run(cluster_name="prod", zone_count=1), False)[0]
         variables["control_plane_instance_ids"] = [others.instance(ansible.cloud, private["id"])]
-    result = ansible.tasks(importlib.import_module(f"plugins.modules.{module}").EXAMPLES, "--diff", **variables)
+    examples = importlib.import_module(f"plugins.modules.{module}").EXAMPLES
+    result = ansible.tasks(examples, "--diff", **variables)
     assert bool(result.changed) == bool(result.writes) == (module != "cluster_network_info")
     assert "[WARNING]" not in result.output
+    if result.writes and "state: absent" not in examples and "{{" not in examples:
+        for key, options in (item for task in yaml.safe_load(examples) for item in task.items()):
+            if key.startswith("underlay.cloud."):
+                ansible.cloud.assert_settled(key.rpartition(".")[2], **options)
 
 
 def _mixed(cloud):
@@ -85,9 +90,7 @@ def test_launching_a_control_plane_and_allow_listing_it_with_amazon_aws(ansible)
 
 def test_from_a_manifest_and_back(ansible):
     ansible.playbook(EXAMPLES / "cluster_api/from_manifest.yml")
-    ansible.playbook(
-        EXAMPLES / "cluster_api/hand_over.yml", cluster_name="shop", manifest=str(ansible.home / "out.yaml")
-    )
+    ansible.playbook(EXAMPLES / "cluster_api/hand_over.yml", cluster_name="shop", manifest="out.yaml")
     spec = yaml.safe_load((ansible.home / "out.yaml").read_text())["spec"]
     assert spec["controlPlaneLoadBalancer"]["name"] == "teams-shop-apiserver"
     assert [subnet["cidrBlock"] for subnet in spec["network"]["subnets"]] == [

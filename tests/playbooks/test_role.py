@@ -37,7 +37,7 @@ def test_preview_build_rerun_drift_and_remove(ansible):
     preview = ansible.cluster("--check", "--diff")
     assert (preview.writes, preview.changed) == ([], 1)
     assert "+ create nat_gateway demo-nat" in preview.output
-    built = ansible.cluster(cluster_report=str(ansible.home / "report.md"))
+    built = ansible.cluster(cluster_report="report.md")
     facts = cloud.assert_settled()
     assert f"NAT IPs: {', '.join(facts['nat_gateway_ips'])}" in built.text
     assert "Changes made: 41 create, 0 update, 0 delete" in built.text
@@ -100,6 +100,23 @@ def test_a_failed_step_leaves_whole_facts_and_bad_input_leaves_none(ansible):
     assert group_id(failed["facts"], "node") == group_id(facts, "node")
     assert saved(ansible, "refused") == {"facts": {}, "changes": []}
     assert "Put the value in quotes" in result.text
+    assert "demo in eu-west-1: failed" in result.text
+    assert "Error: Could not update subnet" in result.text
+
+
+def test_a_preview_as_people_type_it_never_writes(ansible):
+    ansible.cloud.run(zone_count=1)
+    teardown = {"cluster_name": "demo", "cluster_state": "absent", "cluster_python_interpreter": ""}
+    refused = [{"cluster_preview": "ture"}, {"cluster_report": "no/folder.md"}, {"cluster_nat": False}]
+    result = ansible.tasks(
+        [
+            *({"block": [include(**teardown, **typed)], "rescue": [{"debug": {}}]} for typed in refused),
+            include(**teardown, cluster_preview=" Yes "),
+        ]
+    )
+    assert (result.writes, result.text.count("Changes planned")) == ([], 1)
+    for message in ("cluster_preview: wanted true or false", "cluster_report: wanted a file", "nat: wanted a dict"):
+        assert message in result.text
 
 
 def test_remote_hosts_that_share_a_cluster_build_it_once(ansible):

@@ -68,7 +68,7 @@ class Cluster:
             part.remove(site)
             left = any(change.part == part.name and not change.best_effort for change in plan.changes)
             state = (
-                Condition(False, "Deleting", "Its removal is not finished.")
+                Condition(False, "Present", "It is yet to be removed.")
                 if left
                 else Condition(False, "Absent", "The state is absent.")
             )

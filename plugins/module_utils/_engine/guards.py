@@ -26,7 +26,7 @@ def check_consent(changes: Collection[Change], mode: Mode) -> None:
         consents = ", ".join(sorted({risk.consent for risk in risks}))
         raise Failure(
             f"{' '.join(risk.harm for risk in risks)} Nothing was changed. "
-            f"To go ahead, add {consents} to cluster_allow (allow, on a module)."
+            f"To go ahead, or to preview the whole plan, add {consents} to cluster_allow (allow, on a module)."
         )
 
 

@@ -93,6 +93,7 @@
         _cluster_outcome: >-
           {{ _cluster_latest | combine({
                'failed': _cluster_results | select('failed') | list | length > 0,
+               'msg': _cluster_results | select('failed') | map(attribute='msg') | first | default(''),
                'applied': _cluster_made | length > 0,
                'changes': _cluster_made | map(attribute='changes') | flatten(1)
                           | sort(attribute='kind,name,action', case_sensitive=true)

@@ -6,8 +6,18 @@
     ansible_connection: local
     ansible_become: false
     ansible_pipelining: true
-    ansible_python_interpreter: "{{ cluster_python_interpreter }}"
+    ansible_python_interpreter: "{{ cluster_python_interpreter | default('', true) | trim or ansible_playbook_python }}"
   block:
+    - name: Check the variables that no module sees
+      ansible.builtin.assert:
+        that:
+          - _cluster_preview_is_on | bool or _cluster_preview_is_off | bool
+          - _cluster_report_fits | bool
+        fail_msg: >-
+          {{ 'cluster_preview: wanted true or false, found ' ~ cluster_preview | to_json ~ '.' if _cluster_report_fits | bool
+             else 'cluster_report: wanted a file in a folder that exists, found ' ~ _cluster_report_path ~ '.' }}
+        quiet: true
+
     - name: Plan the network
       underlay.cloud.cluster_network:
         cluster_name: "{{ cluster_name }}"

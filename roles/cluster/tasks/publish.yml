@@ -1,12 +1,13 @@
 ---
 - name: Set cluster_facts
   vars:
-    _cluster_last: "{{ _cluster_outcome | default(_cluster_plan, true) }}"
+    _cluster_last: "{{ _cluster_outcome | default(_cluster_plan | default({}), true) }}"
   ansible.builtin.set_fact:
     cluster_facts: "{{ _cluster_last | dict2items | selectattr('key', 'in', _cluster_fact_names) | items2dict }}"
     cluster_changes: "{{ _cluster_last.changes | default([]) }}"
     cluster_plan_checksum: "{{ _cluster_plan.plan_checksum | default('') }}"
     _cluster_applied: "{{ _cluster_last.applied | default(false) }}"
+    _cluster_error: "{{ _cluster_last.msg | default('') if _cluster_last.failed | default(false) else '' }}"
     _cluster_plan: {}
     _cluster_outcome: {}
 
@@ -24,9 +25,9 @@
     - name: Write the report
       ansible.builtin.copy:
         content: "{{ cluster_facts | underlay.cloud.to_report }}"
-        dest: "{{ cluster_report | trim }}"
+        dest: "{{ _cluster_report_path }}"
         mode: "0644"
-      when: cluster_report | default('', true) | trim | length > 0
+      when: _cluster_report_path | length > 0
 
     - name: Summarise
       ansible.builtin.debug:

@@ -26,7 +26,7 @@ _cluster_subnet_options:
   subnets: "{{ cluster_subnets }}"
 
 _cluster_egress_options:
-  nat: "{{ cluster_nat or {'mode': 'per_zone'} }}"
+  nat: "{{ cluster_nat if cluster_nat or cluster_nat is false else {'mode': 'per_zone'} }}"
   routes: "{{ cluster_routes }}"
 
 _cluster_api_options:
@@ -45,7 +45,10 @@ _cluster_options: >-
 _cluster_network_options: >-
   {{ _cluster_options | combine(_cluster_subnet_options, _cluster_egress_options, _cluster_api_options, _cluster_final_options) }}
 
-_cluster_previews: "{{ _cluster_drift_check | default(false) or ansible_check_mode or cluster_preview | default(false, true) | bool }}"
+# Not the bool filter, which reads whatever it does not know as false, and so would apply a plan meant as a preview.
+_cluster_preview_is_on: "{{ cluster_preview | string | trim | lower in ['true', 'yes', 'y', 'on', '1'] }}"
+_cluster_preview_is_off: "{{ cluster_preview | default('', true) | string | trim | lower in ['false', 'no', 'n', 'off', '0', ''] }}"
+_cluster_previews: "{{ _cluster_drift_check | default(false) or ansible_check_mode or _cluster_preview_is_on | bool }}"
 _cluster_has_work: "{{ not _cluster_previews | bool and not _cluster_plan.converged | default(true) and _cluster_plan is not failed }}"
 
 # An approved plan is checked and applied by one task, so that it cannot change in between.
@@ -53,6 +56,10 @@ _cluster_steps: >-
   {{ _cluster_plan.modules_with_work
      if cluster_state | default('present', true) | trim | lower == 'present' and not cluster_approved_plan | default('', true) | trim
      else [] }}
+
+# A relative path starts where ansible-playbook was run. Ansible would start at the playbook, inside this collection.
+_cluster_report_path: "{{ cluster_report | trim | expanduser | realpath if cluster_report | default('', true) | trim else '' }}"
+_cluster_report_fits: "{{ not _cluster_report_path or (_cluster_report_path | dirname is directory and _cluster_report_path is not directory) }}"
 
 _cluster_results:
   - "{{ _cluster_vpc_result | default({}) }}"

@@ -52,7 +52,9 @@ def plan(site: Site) -> None:
         record.write(site, dns_name, risk)
     else:  # With type none the record is what makes a run look at ELB, so it goes last.
         record.erase(site, gone, risk)
-    _report(site, [(wanted, matched.get(wanted)) for wanted in site.spec.balancers])
+    # Until the record moves, the endpoint is still the old one.
+    still_serves = risk and any(balancer.dns_name == old for balancer in site.cloud.balancers or ())
+    _report(site, _as_recorded(site) if still_serves else [(one, matched.get(one)) for one in site.spec.balancers])
 
 
 def _endpoint_risk(site: Site, old: str) -> Risk:
@@ -137,20 +139,24 @@ def remove(site: Site) -> None:
 
 
 def _discover(site: Site) -> None:
-    """With nothing to compare, the record says which is the primary."""
-    primary = site.spec.balancers[0]
     if "load_balancer" in site.spec.given:
         matched = match(site)
         _report(site, [(wanted, matched.get(wanted)) for wanted in site.spec.balancers])
         return
-    old = record.recorded(site)
+    pairs = _as_recorded(site)
+    _report(site, pairs)
+    if not pairs[0][1] and not record.recorded(site) and site.vpc.found:
+        site.report(True, "NotApplicable", "The cluster has no load balancer of its own, and none is recorded.")
+
+
+def _as_recorded(site: Site) -> list[tuple[BalancerSpec, Balancer | None]]:
+    """The load balancers that exist, whatever is wanted. The record says which is the primary."""
+    primary, old = site.spec.balancers[0], record.recorded(site)
     found = [balancer for balancer in site.cloud.balancers or () if balancer.dns_name == old]
     if found or not old:
         others = [balancer for balancer in site.ours(site.cloud.balancers or ()) if balancer not in found]
         found += sorted(others, key=lambda balancer: balancer.name != primary.name)
-    _report(site, [(primary, balancer) for balancer in found[:2]] or [(primary, None)])
-    if not found and not old and site.vpc.found:
-        site.report(True, "NotApplicable", "The cluster has no load balancer of its own, and none is recorded.")
+    return [(primary, balancer) for balancer in found[:2]] or [(primary, None)]
 
 
 def _facts(site: Site, wanted: BalancerSpec, found: Balancer | None) -> Json | None:

@@ -9,7 +9,7 @@ from ...._engine.plan import Change, Edit, Ref, Value
 from ...observe.network import Group, Rule
 from ...spec.groups import NAT_SOURCE, Traffic
 from .. import kubernetes
-from ..site import Site
+from ..site import ANYWHERE_V4, Site
 from . import permissions
 from .wanted import WantedRule, is_standard, rules_for, without_account
 
@@ -100,6 +100,11 @@ class Rules:
                 added.append(site.plan.create(KIND, name, after, steps, target=found, parent=group_id, needs=needs))
         if self.role in ("apiserver_lb", "controlplane") and site.writes:
             site.admissions += added
+        if found and self.role == "apiserver_lb" and site.writes and self._opens(found):
+            site.plan.warnings.append(
+                f"The API's group {name} is restricted, and would admit anyone: api_allowed_cidrs has {ANYWHERE_V4}, "
+                "which is also what an empty value means. List your ranges to keep it restricted."
+            )
         if found and self.misdescribed:
             old, new = zip(*self.misdescribed, strict=True)
             steps = [permissions.step("update_security_group_rule_descriptions_ingress", group_id, new)]
@@ -107,6 +112,10 @@ class Rules:
             site.plan.update(KIND, name, found, [edit])
         if found and self.stale:
             self._revoke(name, found, [*added, *tagging])
+
+    def _opens(self, found: Group) -> bool:
+        closed = all(rule.source != ANYWHERE_V4 for rule in found.ingress)
+        return closed and bool(self.stale) and any(rule.source == ANYWHERE_V4 for rule in self.missing)
 
     def _revoke(self, name: str, found: Group, needs: Sequence[Change]) -> None:
         site, sources = self.site, {rule.source for rule in self.stale}
