@@ -12,7 +12,7 @@
       {{ groups['_underlay_' ~ _cluster_plan.cluster_key] | default([]) | select('in', ansible_play_batch)
          | map('extract', hostvars) | selectattr('_cluster_plan.cluster_key', 'defined')
          | selectattr('_cluster_plan.cluster_key', 'eq', _cluster_plan.cluster_key)
-         | map(attribute='inventory_hostname') | first | default(inventory_hostname) }}
+         | map(attribute='inventory_hostname') | sort | first | default(inventory_hostname) }}
 
 - name: Apply the plan
   when: _cluster_leader == inventory_hostname
