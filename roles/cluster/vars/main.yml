@@ -48,7 +48,7 @@ _cluster_network_options: >-
 # Not the bool filter, which reads whatever it does not know as false, and so would apply a plan meant as a preview.
 _cluster_preview_is_on: "{{ cluster_preview | string | trim | lower in ['true', 'yes', 'y', 'on', '1'] }}"
 _cluster_preview_is_off: "{{ cluster_preview | default('', true) | string | trim | lower in ['false', 'no', 'n', 'off', '0', ''] }}"
-_cluster_previews: "{{ _cluster_drift_check | default(false) or ansible_check_mode or _cluster_preview_is_on | bool }}"
+_cluster_previews: "{{ _cluster_drift_check | default(false) or ansible_check_mode or not _cluster_preview_is_off | bool }}"
 _cluster_has_work: "{{ not _cluster_previews | bool and not _cluster_plan.converged | default(true) and _cluster_plan is not failed }}"
 
 # An approved plan is checked and applied by one task, so that it cannot change in between.
