@@ -25,7 +25,8 @@ def plan(site: Site) -> None:
     replaced = [found for wanted, found in matched.items() if found and found.managed and found.scheme != wanted.scheme]
     kept = {wanted: found for wanted, found in matched.items() if found and found not in replaced}
     old, current = record.recorded(site), kept.get(primary)
-    risk = _endpoint_risk(site, old) if old and (not current or current.dns_name != old) else None
+    old_exists = any(balancer.dns_name == old for balancer in site.cloud.balancers or ())
+    risk = _endpoint_risk(old, old_exists) if old and (not current or current.dns_name != old) else None
     serving: list[Change] = []
     dns_name: Value | None = None
     name: Value
@@ -53,13 +54,11 @@ def plan(site: Site) -> None:
     else:  # With type none the record is what makes a run look at ELB, so it goes last.
         record.erase(site, gone, risk)
     # Until the record moves, the endpoint is still the old one.
-    still_serves = risk and any(balancer.dns_name == old for balancer in site.cloud.balancers or ())
-    _report(site, _as_recorded(site) if still_serves else [(one, matched.get(one)) for one in site.spec.balancers])
+    _report(site, _as_recorded(site) if risk and old_exists else _as_wanted(site, matched))
 
 
-def _endpoint_risk(site: Site, old: str) -> Risk:
-    gone = all(balancer.dns_name != old for balancer in site.cloud.balancers or ())
-    cause = " Its load balancer has been deleted, and a new one gets a new name." if gone else ""
+def _endpoint_risk(old: str, exists: bool) -> Risk:
+    cause = "" if exists else " Its load balancer has been deleted, and a new one gets a new name."
     return Risk(
         "change_endpoint",
         f"The control plane's DNS name would no longer be {old}, which kubeconfigs and certificates hold.{cause}",
@@ -140,13 +139,16 @@ def remove(site: Site) -> None:
 
 def _discover(site: Site) -> None:
     if "load_balancer" in site.spec.given:
-        matched = match(site)
-        _report(site, [(wanted, matched.get(wanted)) for wanted in site.spec.balancers])
+        _report(site, _as_wanted(site, match(site)))
         return
     pairs = _as_recorded(site)
     _report(site, pairs)
     if not pairs[0][1] and not record.recorded(site) and site.vpc.found:
         site.report(True, "NotApplicable", "The cluster has no load balancer of its own, and none is recorded.")
+
+
+def _as_wanted(site: Site, matched: dict[BalancerSpec, Balancer | None]) -> list[tuple[BalancerSpec, Balancer | None]]:
+    return [(wanted, matched.get(wanted)) for wanted in site.spec.balancers]
 
 
 def _as_recorded(site: Site) -> list[tuple[BalancerSpec, Balancer | None]]:
