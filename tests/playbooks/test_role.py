@@ -117,6 +117,8 @@ def test_a_preview_as_people_type_it_never_writes(ansible):
     assert (result.writes, result.text.count("Changes planned")) == ([], 1)
     for message in ("cluster_preview: wanted true or false", "cluster_report: wanted a file", "nat: wanted a dict"):
         assert message in result.text
+    ignored = ansible.tasks([{"block": [include(**teardown, cluster_preview="ture")], "ignore_errors": True}])
+    assert (ignored.writes, ignored.text.count("Changes planned")) == ([], 1)
 
 
 def test_remote_hosts_that_share_a_cluster_build_it_once(ansible):
