@@ -114,8 +114,9 @@ class Rules:
             self._revoke(name, found, [*added, *tagging])
 
     def _opens(self, found: Group) -> bool:
-        closed = all(rule.source != ANYWHERE_V4 for rule in found.ingress)
-        return closed and bool(self.stale) and any(rule.source == ANYWHERE_V4 for rule in self.missing)
+        # A group with no rules at all is an unfinished build, not a restriction.
+        closed = bool(found.ingress) and all(rule.source != ANYWHERE_V4 for rule in found.ingress)
+        return closed and any(rule.source == ANYWHERE_V4 for rule in self.missing)
 
     def _revoke(self, name: str, found: Group, needs: Sequence[Change]) -> None:
         site, sources = self.site, {rule.source for rule in self.stale}
