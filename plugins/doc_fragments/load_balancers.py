@@ -57,7 +57,7 @@ options:
         type: dict
         suboptions: &health_check
           protocol:
-            description: V(ssl) is for type V(classic) only.
+            description: V(ssl) is for type V(classic) only. An NLB takes the HTTP codes 200 to 399 as healthy.
             type: str
             default: tcp
             choices: [tcp, ssl, http, https]

@@ -41,6 +41,16 @@ def test_the_diff_shows_only_what_differs(cloud):
     )
 
 
+def test_the_codes_that_an_nlb_takes_for_healthy_are_repaired(cloud):
+    options = {**SMALL, "load_balancer": {"type": "nlb", "health_check": {"protocol": "https"}}}
+    cloud.converge(**options)
+    arn = cloud.elbv2.describe_target_groups()["TargetGroups"][0]["TargetGroupArn"]
+    cloud.elbv2.modify_target_group(TargetGroupArn=arn, Matcher={"HttpCode": "200-599"})
+    assert "health_check.codes: 200-599 -> 200-399" in render.diff(cloud.run(check=True, **options)["changes"])
+    assert cloud.converge(**options).writes == ["ModifyTargetGroup"]
+    assert cloud.elbv2.describe_target_groups()["TargetGroups"][0]["Matcher"] == {"HttpCode": "200-399"}
+
+
 def test_a_detached_internet_gateway_is_attached_again(cloud):
     options = {**SMALL, "nat": {"mode": "none"}, "load_balancer": {"type": "none"}}
     vpc_id = cloud.run(**options)["vpc"]["id"]

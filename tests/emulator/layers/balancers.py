@@ -167,6 +167,13 @@ class Network(Layer):
             raise Refused("DuplicateListener")
         return forward()
 
+    def modify_target_group(self, call, forward):
+        """A TCP group takes a Matcher too, which moto ignores."""
+        reply = forward()
+        if "Matcher" in call.params:
+            call.elbv2.target_groups[call.params["TargetGroupArn"]].matcher = call.params["Matcher"]
+        return reply
+
     def describe_target_groups(self, call, forward):
         """moto goes on naming a load balancer that has stopped using the group."""
         for group in call.elbv2.target_groups.values():

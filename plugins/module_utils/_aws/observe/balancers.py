@@ -16,6 +16,8 @@ from ..tags import Scheme, Tags, from_aws
 from .network import Tagged
 
 TAGS_PER_CALL = 20
+# AWS's default for a network load balancer's HTTP and HTTPS health checks.
+HEALTHY_CODES = "200-399"
 
 
 class Listener(NamedTuple):
@@ -98,6 +100,7 @@ class TargetGroup(Tagged):
     target_type: str
     balancer_ids: frozenset[str]
     health_check: HealthCheck
+    healthy_codes: str
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
     @staticmethod
@@ -128,6 +131,7 @@ class TargetGroup(Tagged):
                 item.get("HealthCheckPath") if protocol.startswith("HTTP") else None,
                 *(item.get(key, 0) for key in timing),
             ),
+            healthy_codes=item.get("Matcher", {}).get("HttpCode", HEALTHY_CODES),
         )
 
 

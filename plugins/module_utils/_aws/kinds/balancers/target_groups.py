@@ -9,7 +9,7 @@ from ...._engine.errors import Failure
 from ...._engine.plan import OWN_ID, Change, Json, Ref, Step, Value, edit
 from ... import names
 from ...client import Aws
-from ...observe.balancers import Balancer, TargetGroup, list_target_groups
+from ...observe.balancers import HEALTHY_CODES, Balancer, TargetGroup, list_target_groups
 from ...spec.balancers import BalancerSpec, HealthCheck, ListenerSpec
 from ...steps import Outputs, call, create
 from ...tags import to_aws
@@ -40,12 +40,16 @@ def _health_check(check: HealthCheck) -> Json:
         "HealthCheckProtocol": check.protocol,
         "HealthCheckPort": str(check.port),
         # These codes are the default, but a group that had a TCP check may have none to fall back on.
-        **({"HealthCheckPath": check.path, "Matcher": {"HttpCode": "200-399"}} if check.path else {}),
+        **({"HealthCheckPath": check.path, "Matcher": {"HttpCode": HEALTHY_CODES}} if check.path else {}),
         "HealthCheckIntervalSeconds": check.interval,
         "HealthCheckTimeoutSeconds": check.timeout,
         "HealthyThresholdCount": check.healthy_threshold,
         "UnhealthyThresholdCount": check.unhealthy_threshold,
     }
+
+
+def _shown(check: HealthCheck, codes: str = HEALTHY_CODES) -> Json:
+    return {**check._asdict(), **({"codes": codes} if check.path else {})}
 
 
 def reconcile(site: Site, wanted: BalancerSpec, balancer: Balancer | None, needs: Sequence[Change]) -> dict[int, Value]:
@@ -97,7 +101,7 @@ def _create(site: Site, wanted: BalancerSpec, listener: ListenerSpec, name: str,
     )
     after = {
         "port": listener.target_port,
-        "health_check": listener.health_check._asdict(),
+        "health_check": _shown(listener.health_check),
         "attributes": _attributes(wanted),
         "tags": tags,
     }
@@ -108,7 +112,7 @@ def _repair(site: Site, wanted: BalancerSpec, listener: ListenerSpec, found: Tar
     check, attributes = listener.health_check, _attributes(wanted)
     modify = call("elbv2", "modify_target_group", TargetGroupArn=found.id, **_health_check(check))
     edits = [
-        *edit("health_check", found.health_check._asdict(), check._asdict(), modify),
+        *edit("health_check", _shown(found.health_check, found.healthy_codes), _shown(check), modify),
         *edit(
             "attributes", {key: found.attributes.get(key) for key in attributes}, attributes, _set_attributes(wanted)
         ),
